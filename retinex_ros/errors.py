@@ -1,0 +1,5 @@
+"""The one error type."""
+
+
+class RetinexError(Exception):
+    """A fault that the user can mend. Its message is one line and names the cause."""

@@ -1,0 +1,54 @@
+"""Between a caller's frame and the model's."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from retinex_ros.errors import RetinexError
+
+Frame = NDArray[Any]
+
+MIN_SIDE = 16
+# DCI 8K, either way up.
+MAX_SIDES = (8192, 4320)
+NO_FRACTION = np.zeros((1, 1, 1), np.uint8)
+
+
+def check_size(width: int, height: int) -> None:
+    if min(width, height) < MIN_SIDE:
+        raise RetinexError(f"a {width}x{height} frame is below the limit of {MIN_SIDE}x{MIN_SIDE}")
+    if max(width, height) > MAX_SIDES[0] or min(width, height) > MAX_SIDES[1]:
+        raise RetinexError(f"a {width}x{height} frame is above the limit of {MAX_SIDES[0]}x{MAX_SIDES[1]} (8K)")
+
+
+def check_frame(frame: Frame) -> None:
+    if not isinstance(frame, np.ndarray):
+        raise RetinexError(f"a frame must be a NumPy array, not {type(frame).__name__}")
+    if frame.dtype not in (np.uint8, np.uint16):
+        raise RetinexError(f"a frame must be uint8 or uint16, not {frame.dtype}")
+    if frame.ndim < 2 or frame.shape[2:] not in ((), (1,), (3,)):
+        raise RetinexError(f"a frame must be mono (height, width) or BGR (height, width, 3), not {frame.shape}")
+    check_size(frame.shape[1], frame.shape[0])
+
+
+def to_model(frame: Frame, size_multiple: int) -> tuple[Frame, Frame]:
+    """Return the `frame` and `fraction` inputs. Padding goes below and to the right, so that no pixel moves."""
+    below, right = (-side % size_multiple for side in frame.shape[:2])
+    if below or right:
+        frame = cv2.copyMakeBorder(frame, 0, below, 0, right, cv2.BORDER_REFLECT)
+    if frame.shape[2:] != (3,):
+        frame = cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR)
+    if frame.dtype == np.uint8:
+        return np.ascontiguousarray(frame), NO_FRACTION
+    # White is 65535, and 255 levels of 256 parts are 65280.
+    parts = frame - (frame >> 8)
+    return np.ascontiguousarray(parts >> 8, np.uint8), np.ascontiguousarray(parts, np.uint8)
+
+
+def from_model(picture: Frame, shape: tuple[int, ...]) -> Frame:
+    picture = picture[: shape[0], : shape[1]]
+    if shape[2:] != (3,):
+        return cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY).reshape(shape)
+    return np.ascontiguousarray(picture)

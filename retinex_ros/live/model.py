@@ -1,0 +1,34 @@
+"""An exported model and the versioned interface of its graph, which docs/formats.md specifies."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from retinex_ros.errors import RetinexError
+from retinex_ros.live.frames import Frame, from_model, to_model
+from retinex_ros.live.session import Session
+
+FORMAT = 1
+FORMAT_KEY, SIZE_MULTIPLE_KEY = "retinex_ros.format", "retinex_ros.size_multiple"
+INPUTS = ("frame", "fraction", "exposure", "controls")
+OUTPUTS = ("picture", "illumination", "gain", "next_exposure")
+
+Exposure = NDArray[np.float32]
+
+
+class Model:
+    def __init__(self, path: Path, *, provider: str, threads: int) -> None:
+        self.session = Session(path, provider=provider, threads=threads)
+        found = self.session.metadata.get(FORMAT_KEY)
+        if found is None:
+            raise RetinexError(f"{path} is not a retinex_ros model: make one with `retinex export`")
+        if found != str(FORMAT):
+            raise RetinexError(f"{path} has model format {found}, and this release reads {FORMAT}: upgrade retinex_ros")
+        self.size_multiple = int(self.session.metadata[SIZE_MULTIPLE_KEY])
+        self.no_exposure: Exposure = np.zeros(self.session.input_shapes["exposure"], np.float32)
+
+    def run(self, frame: Frame, exposure: Exposure, controls: list[float]) -> tuple[Frame, Exposure]:
+        inputs = (*to_model(frame, self.size_multiple), exposure, np.array(controls, np.float32))
+        picture, exposure = self.session.run(dict(zip(INPUTS, inputs, strict=True)), ["picture", "next_exposure"])
+        return from_model(picture, frame.shape), exposure

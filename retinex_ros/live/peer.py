@@ -1,0 +1,28 @@
+"""Another project's network, run as fairly as ours: float RGB NCHW in [0, 1], in and out."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from retinex_ros.errors import RetinexError
+from retinex_ros.live.frames import Frame
+from retinex_ros.live.session import Session
+
+
+class Peer:
+    def __init__(self, path: Path, *, provider: str, threads: int) -> None:
+        self.session = Session(path, provider=provider, threads=threads)
+        if [len(shape) for shape in self.session.input_shapes.values()] != [4]:
+            raise RetinexError(f"{path} must have one input, float RGB NCHW, but has {self.session.input_shapes}")
+        (self._input,) = self.session.input_shapes
+
+    def enhance(self, frame: Frame) -> Frame:
+        """From bgr8 to bgr8."""
+        planes = np.empty((1, 3, *frame.shape[:2]), np.float32)
+        for plane, channel in zip(planes[0], reversed(cv2.split(frame)), strict=True):
+            np.multiply(channel, np.float32(1 / 255), out=plane)
+        result = self.session.run({self._input: planes})[0]
+        if result.shape[:-2] != (1, 3):
+            raise RetinexError(f"{self.session.path} must return RGB NCHW first, but returns {result.shape}")
+        return cv2.merge([cv2.convertScaleAbs(np.maximum(plane, 0, out=plane), alpha=255) for plane in result[0, ::-1]])

@@ -1,0 +1,1 @@
+"""Pixels in and out: image files, video and the rendered tunnel."""

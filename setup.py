@@ -1,0 +1,38 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+NAME = "retinex_ros"
+# Installed inside the package too, where Python finds them without ROS's index.
+DATA_FOLDERS = ("models", "config")
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="Real-time low-light enhancement for robot cameras",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=[*find_packages(include=[NAME, f"{NAME}.*"]), *(f"{NAME}.{folder}" for folder in DATA_FOLDERS)],
+    package_dir={f"{NAME}.{folder}": folder for folder in DATA_FOLDERS},
+    package_data={NAME: ["py.typed"], **{f"{NAME}.{folder}": ["*"] for folder in DATA_FOLDERS}},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/launch", glob("launch/*.launch.py")),
+        (f"share/{NAME}/config", glob("config/*")),
+    ],
+    install_requires=["numpy", "opencv-python-headless", "tqdm"],
+    extras_require={
+        "cpu": ["onnxruntime"],
+        "gpu": ["onnxruntime-gpu"],
+        "train": ["torch>=2.9", "onnx", "onnxscript"],
+        "test": ["colcon-core", "colcon-ros", "hypothesis", "mypy", "pytest", "pyyaml", "ruff", "types-tqdm", "wheel"],
+    },
+    entry_points={
+        "console_scripts": [
+            "retinex = retinex_ros.cli.main:main",
+            "enhance_node = retinex_ros.nodes.enhance:main",
+            "camera_node = retinex_ros.nodes.camera:main",
+        ]
+    },
+)
