@@ -1,0 +1,1 @@
+"""The `retinex` command: one verb a file. Verbs import torch only when they run."""

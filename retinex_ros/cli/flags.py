@@ -1,0 +1,33 @@
+"""Flags made from a dataclass of settings."""
+
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from dataclasses import fields
+from typing import Any
+
+
+def add_flags(parser: ArgumentParser, settings_class: Any, *, without: tuple[str, ...] = ()) -> None:
+    for entry in fields(settings_class):
+        if entry.name in without:
+            continue
+        flag, description = "--" + entry.name.replace("_", "-"), entry.metadata["description"]
+        if isinstance(entry.default, bool):
+            parser.add_argument(flag, action=BooleanOptionalAction, default=entry.default, help=description)
+        else:
+            description += "" if entry.default == "" else f" (default {entry.default})"
+            choices = entry.metadata.get("choices")
+            parser.add_argument(
+                flag, type=type(entry.default), default=entry.default, choices=choices, help=description
+            )
+
+
+def given(arguments: Namespace, settings_class: Any) -> dict[str, Any]:
+    """The parsed values that belong to a dataclass."""
+    values = {entry.name: getattr(arguments, entry.name, None) for entry in fields(settings_class)}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def count(text: str) -> int:
+    """An argparse type: a whole number from 1 up."""
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)

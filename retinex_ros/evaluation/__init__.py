@@ -1,0 +1,1 @@
+"""Measuring enhancers, which are handed in as callables."""

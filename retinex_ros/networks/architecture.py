@@ -1,0 +1,25 @@
+"""The settings of the network's one definition. No torch here, so that `retinex --help` stays quick."""
+
+from dataclasses import dataclass
+
+from retinex_ros.errors import RetinexError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Architecture:
+    """`block` is the side of the pixel blocks that the restoration works on; `widths` has an entry a U-Net level."""
+
+    block: int = 4
+    widths: tuple[int, ...] = (16, 32, 48)
+    decomposition_width: int = 16
+    enhancement_width: int = 32
+    attention: bool = True
+
+    def __post_init__(self) -> None:
+        if not self.widths or min(self.block, *self.widths, self.decomposition_width, self.enhancement_width) < 1:
+            raise RetinexError(f"the block size and every width must be 1 or more: {self}")
+
+    @property
+    def size_multiple(self) -> int:
+        """What a picture's height and width must divide by."""
+        return self.block << (len(self.widths) - 1)

@@ -1,0 +1,87 @@
+"""Reflectance restoration: a U-Net with attention, on blocks of pixels."""
+
+import math
+from itertools import pairwise, product
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from retinex_ros.networks.attention import Cbam
+from retinex_ros.networks.blocks import block_rows, read_blocks, write_blocks
+from retinex_ros.networks.light import WHITE, shrunk
+
+# Restoration fades in with the gain, up to this one, so that what needs no light is left exactly as it was.
+FULLY_RESTORED = math.log(1.5)
+
+
+def layer(inputs: int, outputs: int, *, stride: int = 1) -> nn.Sequential:
+    return nn.Sequential(nn.Conv2d(inputs, outputs, 3, stride, 1), nn.ReLU(inplace=True))
+
+
+class Level(nn.Module):
+    """One level of the U-Net below the top, around the levels below it. The output has the input's shape."""
+
+    def __init__(self, above: int, width: int, below: nn.Module) -> None:
+        super().__init__()
+        self.down = nn.Sequential(layer(above, width, stride=2), layer(width, width))
+        self.below = below
+        self.up = nn.Sequential(layer(width, width), nn.Conv2d(width, above, 1))
+
+    def forward(self, features: Tensor) -> Tensor:
+        coarse: Tensor = functional.interpolate(self.up(self.below(self.down(features))), scale_factor=2.0)
+        return features + coarse
+
+
+def cosine_basis(block: int, count: int) -> Tensor:
+    """The `count` smoothest orthonormal patterns of a block, [count, block, block, 3]; zero beyond the last.
+
+    Colour patterns rank as if they were two steps finer than grey ones, since pictures carry less detail in colour.
+    """
+    waves = torch.cos(torch.pi / block * torch.arange(block)[:, None] * (torch.arange(block) + 0.5))
+    colours = torch.tensor([[1.0, 1, 1], [1, 0, -1], [1, -2, 1]])
+    order = sorted(product(range(block), range(block), range(3)), key=lambda e: math.hypot(*e[:2]) + 2.1 * bool(e[2]))
+    basis = torch.zeros(count, block, block, 3)
+    for pattern, (down, across, colour) in zip(basis, order, strict=False):
+        pattern += waves[down, :, None, None] * waves[across, None, :, None] * colours[colour]
+        pattern /= pattern.norm()
+    return basis
+
+
+class Restoration(nn.Module):
+    """Removes noise and colour error from the relit pixels R x Î [N, H, W, 3], in levels that may pass 255.
+
+    It is told the log gain of each block, which says how much the noise has grown. It redraws each block from a few
+    features, and chooses how much of the drawing to blend in: where there is no noise, every detail passes through.
+    """
+
+    def __init__(self, block: int, widths: tuple[int, ...], *, attention: bool) -> None:
+        super().__init__()
+        self.block = block
+        top = widths[0]
+        # The reader and the writer start as a transform and its inverse, so the U-Net has only the change to learn.
+        basis = cosine_basis(block, top)
+        # The mean is scaled down and the rest up, so that all features start at about the same size.
+        scale = torch.tensor([0.3] + [2.0] * (top - 1)).reshape(-1, 1, 1, 1)
+        # The reader overlaps the neighbouring blocks by a pixel, which hides the seams.
+        self.reader = nn.Parameter(functional.pad(basis * scale, (0, 0, 1, 1, 1, 1)))
+        self.writer = nn.Parameter((basis / scale).transpose(0, 1).flatten(2).contiguous())
+        self.noise_level = shrunk(nn.Conv2d(1, top, 1))
+        levels: nn.Module = Cbam(widths[-1]) if attention else nn.Identity()
+        for width, above in pairwise(reversed(widths)):
+            levels = Level(above, width, levels)
+        self.levels = levels
+        self.last = nn.Sequential(nn.Conv2d(top, top, 3, padding=1), nn.LeakyReLU(0.1, inplace=True))
+        self.correction = shrunk(nn.Conv2d(top, top, 1))
+        self.blend = nn.Conv2d(top, 1, 1)
+
+    def forward(self, relit: Tensor, log_gain: Tensor) -> Tensor:
+        # Scales go into the small matrices, since each pass over the frame costs a thirtieth of its time.
+        features = self.levels(read_blocks(relit, self.reader / WHITE, self.block) + self.noise_level(log_gain))
+        last = self.last(features)
+        drawing = (features + self.correction(last)).float()
+        blend = torch.sigmoid(self.blend(last).float()) * (log_gain / FULLY_RESTORED).clamp(0.0, 1.0)
+        with torch.autocast(relit.device.type, enabled=False):  # bfloat16 cannot hold 256 levels and their fractions
+            kept = write_blocks(1 - blend, relit.new_ones(1, 1, 3 * self.block))
+            drawn = write_blocks(drawing * blend, self.writer * WHITE)
+        return (block_rows(relit, self.block) * kept + drawn).reshape(relit.shape)

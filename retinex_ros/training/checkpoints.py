@@ -1,0 +1,40 @@
+"""Torch files, which docs/formats.md specifies: a network, and optionally the state of the run that trains it."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from retinex_ros.errors import RetinexError
+from retinex_ros.files import replacing
+from retinex_ros.networks.architecture import Architecture
+from retinex_ros.networks.retinex import RetinexNet
+
+FORMAT = 1
+FORMAT_KEY = "retinex_ros.format"
+
+
+def save_checkpoint(path: Path, network: RetinexNet, run: dict[str, Any] | None = None) -> None:
+    contents = {FORMAT_KEY: FORMAT, "architecture": asdict(network.architecture), "weights": network.state_dict()}
+    # Given a path, torch would store the draft's name inside the file.
+    with replacing(path) as draft, draft.open("wb") as file:
+        torch.save({**contents, "run": run}, file)
+
+
+def load_checkpoint(path: Path) -> tuple[RetinexNet, dict[str, Any] | None]:
+    if not path.is_file():
+        raise RetinexError(f"there is no checkpoint at {path}")
+    # What a damaged file raises depends on where the damage is.
+    try:
+        contents = torch.load(path, map_location="cpu", weights_only=True)
+        found = contents[FORMAT_KEY]
+    except Exception as error:
+        raise RetinexError(f"{path} is damaged or is not a checkpoint from `retinex train`") from error
+    if found != FORMAT:
+        raise RetinexError(
+            f"{path} has checkpoint format {found}, and this release reads {FORMAT}: upgrade retinex_ros"
+        )
+    network = RetinexNet(Architecture(**contents["architecture"]))
+    network.load_state_dict(contents["weights"])
+    return network, contents["run"]

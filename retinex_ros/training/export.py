@@ -1,0 +1,96 @@
+"""Export to ONNX, checked against torch."""
+
+import logging
+import warnings
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+import onnx
+import torch
+
+from retinex_ros.errors import RetinexError
+from retinex_ros.files import replacing
+from retinex_ros.live.enhancer import Enhancer
+from retinex_ros.live.frames import Frame
+from retinex_ros.live.model import FORMAT, FORMAT_KEY, INPUTS, OUTPUTS, SIZE_MULTIPLE_KEY
+from retinex_ros.live.settings import Settings
+from retinex_ros.networks.graph import FrameGraph
+from retinex_ros.networks.retinex import RetinexNet
+from retinex_ros.training.inference import enhance_still, still_inputs
+
+# TensorRT 10 reads opsets 9 to 20. IR version 8 is the oldest that holds opset 18, so old runtimes load it too.
+OPSET, IR_VERSION = 18, 8
+# Sums in another order can tip a level that is close to a half.
+TOLERANCE = 1
+
+
+def trial_frames() -> list[Frame]:
+    """Dark, unevenly lit, black, white and deep frames, none of them the size that is traced."""
+    noise = np.random.default_rng(0).random((203, 310, 3))
+    uneven = noise * np.linspace(0.02, 1, 310)[:, None] ** 2
+    eight_bit = (noise * 20, uneven * 255, np.zeros((16, 16, 3)), np.full((40, 24, 3), 255))
+    return [*(frame.astype(np.uint8) for frame in eight_bit), (uneven * 9000).astype(np.uint16)]
+
+
+def trace(graph: FrameGraph) -> onnx.ModelProto:
+    multiple = graph.network.architecture.size_multiple
+    example = still_inputs(graph, np.zeros((12 * multiple, 20 * multiple, 3), np.uint16), Settings())
+    size = {0: multiple * torch.export.Dim("rows", min=2), 1: multiple * torch.export.Dim("columns", min=2)}
+    # The exporter's notes on its own internals are nothing that a user can act on.
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(), torch.no_grad():
+        warnings.simplefilter("ignore")
+        program = torch.onnx.export(
+            graph.eval(),
+            example,
+            input_names=INPUTS,
+            output_names=OUTPUTS,
+            dynamic_shapes=(size, size, None, None),
+            opset_version=OPSET,
+            dynamo=True,
+            verbose=False,
+        )
+    assert program is not None
+    model: onnx.ModelProto = program.model_proto
+    return model
+
+
+def declare_interface(model: onnx.ModelProto, size_multiple: int) -> None:
+    graph = model.graph
+    sizes = {
+        "frame": ("height", "width", 3),
+        # One zero stands for the fraction of an 8-bit frame, so its shape is its own.
+        "fraction": ("fraction_height", "fraction_width", "fraction_channels"),
+        "picture": ("height", "width", 3),
+    }
+    for entry in (*graph.input, *graph.output):
+        if entry.name in sizes:
+            entry.CopyFrom(onnx.helper.make_tensor_value_info(entry.name, onnx.TensorProto.UINT8, sizes[entry.name]))
+    # The tracer's notes hold its own shape symbols, and the paths of the machine that exported.
+    del graph.value_info[:]
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+        del part.metadata_props[:]
+    model.ir_version = IR_VERSION
+    onnx.helper.set_model_props(model, {FORMAT_KEY: str(FORMAT), SIZE_MULTIPLE_KEY: str(size_multiple)})
+
+
+def export(network: RetinexNet, path: Path) -> int:
+    """Write the model only if it agrees with torch, and return the largest difference in levels."""
+    graph = FrameGraph(network)
+    model = trace(graph)
+    declare_interface(model, network.architecture.size_multiple)
+    onnx.checker.check_model(model, full_check=True)
+    with replacing(path) as draft:
+        draft.write_bytes(model.SerializeToString())
+        defaults = Settings(model=str(draft), provider="cpu")
+        difference = 0
+        for settings in (defaults, replace(defaults, strength=0.7, brightness=1.3, max_gain=6, shadow_lift=0.5)):
+            enhancer = Enhancer(settings)
+            for frame in trial_frames():
+                pictures = enhancer.enhance(frame), enhance_still(graph, frame, settings)
+                difference = max(difference, int(cv2.absdiff(*pictures).max()))
+        if difference > TOLERANCE:
+            raise RetinexError(f"the ONNX model differs from torch by {difference} levels, so {path} was not written")
+    return difference

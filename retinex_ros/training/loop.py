@@ -1,0 +1,104 @@
+"""The training loop."""
+
+import json
+import math
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, cast
+
+import torch
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+from torch.utils.data import DataLoader
+from tqdm import tqdm
+
+from retinex_ros.errors import RetinexError
+from retinex_ros.networks.retinex import RetinexNet
+from retinex_ros.training.checkpoints import load_checkpoint, save_checkpoint
+from retinex_ros.training.objective import objective
+from retinex_ros.training.pairs import Pair, split_by_scene
+from retinex_ros.training.recipe import Recipe
+from retinex_ros.training.samples import Batch, Batches
+from retinex_ros.training.validation import validate
+
+LAST, BEST, LOG = "last.pt", "best.pt", "log.jsonl"
+# Both are shares of the run, so that a short fine-tuning has the same shape as a long training.
+WARM_UP, AVERAGING = 0.02, 0.02
+WEIGHT_DECAY = 0.02
+MAX_GRADIENT_NORM = 0.5
+
+
+def learning_rate(recipe: Recipe, step: int) -> float:
+    done = (step + 1) / (recipe.steps + 1)
+    return recipe.learning_rate * min(done / WARM_UP, 1) * (1 + math.cos(math.pi * done)) / 2
+
+
+class Run:
+    """A training run and its folder, which holds its latest state, its best weights and its validation scores."""
+
+    def __init__(self, folder: Path, network: RetinexNet, pairs: list[Pair], recipe: Recipe, device: str) -> None:
+        if recipe.crop % (multiple := network.architecture.size_multiple):
+            raise RetinexError(f"crop must be a multiple of {multiple} for this architecture, not {recipe.crop}")
+        self.folder, self.recipe, self.device = folder, recipe, device
+        self.training, self.validation = split_by_scene(
+            pairs, validation_share=recipe.validation_share, seed=recipe.seed
+        )
+        self.identity = {**asdict(recipe), **asdict(network.architecture), "pairs": [pair.name for pair in pairs]}
+        self.network = network.to(device=device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        decay = 1 - 1 / max(AVERAGING * recipe.steps, 1)
+        self.average = AveragedModel(self.network, multi_avg_fn=get_ema_multi_avg_fn(decay))
+        self.optimizer = torch.optim.AdamW(self.network.parameters(), weight_decay=WEIGHT_DECAY, foreach=True)
+        self.history: list[dict[str, float]] = []
+
+    def resume(self) -> None:
+        averaged, state = load_checkpoint(self.folder / LAST)
+        if state is None:
+            raise RetinexError(f"{self.folder / LAST} holds weights only; start from it with --start-from")
+        if changed := [name for name, value in state["identity"].items() if self.identity[name] != value]:
+            raise RetinexError(f"cannot resume {self.folder}: it was started with other {', '.join(changed)}")
+        self.network.load_state_dict(state["weights"])
+        self.average.module.load_state_dict(averaged.state_dict())
+        self.optimizer.load_state_dict(state["optimizer"])
+        self.history = state["history"]
+        self.average.n_averaged.fill_(self.history[-1]["step"])
+
+    def train(self, *, checkpoint_every: int, workers: int) -> dict[str, float]:
+        """Run to the end, and return the scores of the best weights."""
+        recipe, first = self.recipe, int(self.history[-1]["step"]) if self.history else 0
+        batches = Batches(self.training, size=recipe.batch, crop=recipe.crop, seed=recipe.seed)
+        loader = DataLoader(batches, batch_size=None, sampler=range(first, recipe.steps), num_workers=workers)
+        with tqdm(loader, initial=first, total=recipe.steps, unit="step", mininterval=1) as progress:
+            for step, batch in enumerate(progress, first):
+                self.learn(Batch(*(tensor.to(self.device) for tensor in batch)), step)
+                if (step + 1) % checkpoint_every == 0 or step + 1 == recipe.steps:
+                    scores = self.checkpoint(step + 1)
+                    progress.set_postfix({name: scores[name] for name in ("dark_psnr", "dark_ssim", "uneven_psnr")})
+        return self.best()
+
+    def learn(self, batch: Batch, step: int) -> None:
+        self.optimizer.param_groups[0]["lr"] = learning_rate(self.recipe, step)
+        self.optimizer.zero_grad()
+        loss = objective(self.network, batch, end_to_end=self.recipe.end_to_end, bfloat16=self.recipe.bfloat16)
+        torch.autograd.backward(loss)
+        if not torch.nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT_NORM, foreach=True).isfinite():
+            raise RetinexError(f"training diverged at step {step + 1}; lower the learning rate")
+        self.optimizer.step()
+        self.average.update_parameters(self.network)
+
+    def best(self) -> dict[str, float]:
+        return max(self.history, key=lambda scores: scores["merit"])
+
+    def checkpoint(self, step: int) -> dict[str, float]:
+        averaged = cast(RetinexNet, self.average.module)
+        scores = {"step": step, **validate(averaged, self.validation)}
+        self.history.append(scores)
+        if self.best() is scores:
+            save_checkpoint(self.folder / BEST, averaged)
+        state: dict[str, Any] = {
+            "identity": self.identity,
+            "weights": self.network.state_dict(),
+            "optimizer": self.optimizer.state_dict(),
+            "history": self.history,
+        }
+        save_checkpoint(self.folder / LAST, averaged, state)
+        (self.folder / LOG).write_text("".join(json.dumps(entry) + "\n" for entry in self.history))
+        return scores

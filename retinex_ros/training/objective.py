@@ -1,0 +1,76 @@
+"""What one training step minimises: the paper's losses, and end-to-end ones on the picture."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from retinex_ros.networks.light import WHITE, log_brightest
+from retinex_ros.networks.retinex import RetinexNet
+from retinex_ros.training import losses
+from retinex_ros.training.samples import Batch
+
+CONSISTENCY_WEIGHT = 0.1
+SMOOTHNESS_WEIGHT = 0.02
+# With R = S / I, equation 5 holds for any I. This keeps I near max RGB in its place.
+ANCHOR_WEIGHT = 0.2
+SSIM_WEIGHT = 1.0
+# Dividing by less light than this would let the noise in black objects rule the reflectance losses.
+DIMMEST_LIGHT = 0.2
+# An exposure error below this share of white earns little more.
+GOOD_ENOUGH = 0.03
+# Overshoot past this is the highlight limit's work, not the light modules'.
+BEYOND_WHITE = 1.5
+
+
+def log_squared_error(estimate: Tensor, truth: Tensor) -> Tensor:
+    """Falls as each picture's PSNR rises, so that a few badly exposed pairs cannot outweigh the rest."""
+    return 0.05 * ((estimate - truth).square().mean((1, 2, 3)) / GOOD_ENOUGH**2).log1p().mean()
+
+
+def light_loss(batch: Batch, illumination: Tensor, log_gain: Tensor, end_to_end: float) -> Tensor:
+    """`illumination` is log I of the dark thumbnails, followed by that of the lit ones."""
+    thumbnails = torch.cat([batch.dark_thumbnail, batch.lit_thumbnail])
+    light, image = illumination.exp(), thumbnails / WHITE
+    dark, lit = zip(light.chunk(2), (image / light).chunk(2), image.chunk(2), strict=True)
+    gain = log_gain.exp()
+    return (
+        losses.decomposition(dark, lit, consistency_weight=CONSISTENCY_WEIGHT, smoothness_weight=SMOOTHNESS_WEIGHT)
+        + ANCHOR_WEIGHT * losses.squared_error(illumination, log_brightest(thumbnails))
+        + losses.enhancement(dark[0] * gain, lit[0].detach())
+        + end_to_end * log_squared_error((dark[2] * gain).clamp(max=BEYOND_WHITE), lit[2])
+    )
+
+
+def picture_loss(restored: Tensor, lit: Tensor, lit_light: Tensor, end_to_end: float) -> Tensor:
+    restored, lit = (pixels.permute(0, 3, 1, 2).contiguous() / WHITE for pixels in (restored, lit))
+    light = lit_light.clamp(min=DIMMEST_LIGHT)
+    direct = (restored - lit).abs().mean() + SSIM_WEIGHT * (1 - losses.ssim(restored, lit))
+    return losses.restoration(restored / light, lit / light) + end_to_end * direct
+
+
+def under_crop(thumbnail_map: Tensor, batch: Batch, side: int) -> Tensor:
+    grid = functional.affine_grid(batch.placement, [len(batch.dark), 1, side, side], align_corners=False)
+    return functional.grid_sample(thumbnail_map, grid, padding_mode="border", align_corners=False)
+
+
+def objective(network: RetinexNet, batch: Batch, *, end_to_end: float, bfloat16: bool) -> Tensor:
+    precision = torch.autocast(batch.dark.device.type, torch.bfloat16, enabled=bfloat16)
+    with precision:
+        illumination = network.decomposition(torch.cat([batch.dark_thumbnail, batch.lit_thumbnail]))
+        dark_light, lit_light = illumination.chunk(2)
+        log_gain = network.enhancement(dark_light, *network.enhancement.observe(batch.dark_thumbnail, dark_light))
+
+    with torch.no_grad():
+        means = network.blocks.means(batch.dark)
+        crop_gain = under_crop(log_gain, batch, means.shape[2])
+        # How bright a photographer made the lit image cannot be known. Correcting each crop's exposure keeps that
+        # error from drowning the noise, and leaves a restoration that obeys whatever gain it is later given.
+        found = (means * crop_gain.exp()).mean((1, 2, 3), keepdim=True)
+        wanted = batch.lit.mean((1, 2, 3), keepdim=True)
+        relit, crop_gain = network.relight(batch.dark, means, crop_gain + ((wanted + 1) / (found + 1)).log())
+        crop_light = under_crop(lit_light.exp(), batch, batch.lit.shape[1])
+    with precision:
+        restored = network.restoration(relit, crop_gain)
+
+    light = light_loss(batch, illumination, log_gain, end_to_end)
+    return light + picture_loss(restored, batch.lit, crop_light, end_to_end)

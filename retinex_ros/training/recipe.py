@@ -1,0 +1,20 @@
+"""The settings that decide what a training run learns. No torch here, so that `retinex --help` stays quick."""
+
+from dataclasses import dataclass
+
+from retinex_ros.live.settings import check_settings, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    steps: int = setting(70_000, "length of the run", span=(1, 1e9))
+    batch: int = setting(16, "samples a step", span=(1, 4096))
+    crop: int = setting(96, "side of a training crop, in pixels", span=(16, 4096))
+    learning_rate: float = setting(2.5e-3, "AdamW's peak rate", span=(0, 1))
+    end_to_end: float = setting(1.0, "weight of the end-to-end losses beside the paper's", span=(0, 100))
+    validation_share: float = setting(0.08, "share of the scenes set aside", span=(0, 0.9))
+    seed: int = setting(0, "decides the split, the first weights and every sample", span=(0, 2**32))
+    bfloat16: bool = setting(False, "mixed precision: faster on CUDA and on CPUs with AVX-512 BF16, slower on others")
+
+    def __post_init__(self) -> None:
+        check_settings(self)

@@ -1,0 +1,162 @@
+"""Training samples: a crop for the restoration, and a thumbnail of the whole view for the light modules."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from retinex_ros.networks.light import THUMBNAIL
+from retinex_ros.training.lamps import uneven_light
+from retinex_ros.training.pairs import Pair
+
+Levels = NDArray[Any]
+
+LIGHTING_SHARES = {"dark": 0.48, "uneven": 0.37, "lit": 0.14, "covered": 0.01}
+# Darkened lit images stand in for cameras whose noise is unlike the photographs'.
+OTHER_CAMERA_SHARE = 0.2
+JPEG_SHARE = 0.1
+MONO_SHARE = 0.04
+COLOUR_CAST_SHARE = 0.25
+# A covered lens is brightened this much, which shows that there is noise and nothing else.
+COVERED_GAIN = 6.0
+# Thumbnails are cut from copies this much smaller, which is many times faster.
+REDUCTION = 4
+
+
+class Batch(NamedTuple):
+    """Crops are [N, crop, crop, 3] and thumbnails [N, 3, 48, 72], in levels 0 to 255.
+
+    `placement` [N, 2, 3] maps a crop's coordinates to its thumbnail's, as `affine_grid` takes them.
+    """
+
+    dark: Tensor
+    lit: Tensor
+    dark_thumbnail: Tensor
+    lit_thumbnail: Tensor
+    placement: Tensor
+
+
+@dataclass(frozen=True)
+class View:
+    """A part of a photograph that plays the camera's frame, and a crop inside it. Both are (x, y) in pixels."""
+
+    corner: NDArray[np.int_]
+    size: NDArray[np.int_]
+    crop_corner: NDArray[np.int_]
+    crop: int
+
+    @classmethod
+    def draw(cls, rng: np.random.Generator, image: Levels, crop: int) -> "View":
+        whole = np.array(image.shape[1::-1])
+        size = np.clip((whole * rng.uniform(0.6, 1.2, 2)).astype(int), crop, whole)
+        corner = rng.integers(0, whole - size + 1)
+        return cls(corner, size, rng.integers(0, size - crop + 1), crop)
+
+    def cut(self, image: Levels, reduced: Levels) -> tuple[Levels, Levels]:
+        """Return the crop and the thumbnail."""
+        x, y = self.corner + self.crop_corner
+        (left, top), (right, bottom) = self.corner // REDUCTION, (self.corner + self.size) // REDUCTION
+        thumbnail = cv2.resize(reduced[top:bottom, left:right], THUMBNAIL[::-1], interpolation=cv2.INTER_AREA)
+        return image[y : y + self.crop, x : x + self.crop].astype(np.float32), thumbnail
+
+    def cut_mask(self, mask: Levels) -> tuple[Levels, Levels]:
+        """The same for a mask that covers the view."""
+        scale = mask.shape[::-1] / self.size
+        to_mask = np.column_stack([np.diag(scale), (self.crop_corner + 0.5) * scale - 0.5])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        crop = cv2.warpAffine(mask, to_mask, (self.crop, self.crop), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        thumbnail = cv2.resize(mask, THUMBNAIL[::-1], interpolation=cv2.INTER_AREA)
+        return cv2.merge([crop] * 3), cv2.merge([thumbnail] * 3)
+
+    def placement(self) -> Levels:
+        return np.column_stack([np.diag(self.crop / self.size), (2 * self.crop_corner + self.crop) / self.size - 1])
+
+
+def with_noise(rng: np.random.Generator, levels: Levels) -> Levels:
+    """Shot and read noise, from none to a poor sensor's, sometimes smeared over neighbours as demosaicing does."""
+    shot, read = 0.5 * rng.random() ** 2, 3 * rng.random() ** 2
+    noise: Levels = rng.standard_normal(levels.shape, np.float32)
+    if rng.random() < 0.5:
+        noise = 1.5 * cv2.GaussianBlur(noise, (3, 3), rng.uniform(0.4, 0.9))
+    noisy: Levels = levels + noise * np.sqrt(shot * levels + read**2)
+    return noisy
+
+
+def as_jpeg(rng: np.random.Generator, levels: Levels) -> Levels:
+    encoded = cv2.imencode(".jpg", levels, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(70, 98))])[1]
+    return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR))
+
+
+class Batches(Dataset[Batch]):
+    """Batch number `step` depends only on the seed and the step, so a resumed run sees what a whole one would."""
+
+    def __init__(self, pairs: list[Pair], *, size: int, crop: int, seed: int) -> None:
+        self.pairs, self.size, self.crop, self.seed = pairs, size, crop, seed
+        self.reduced = [(self.reduce(pair.dark), self.reduce(pair.lit)) for pair in pairs]
+
+    @staticmethod
+    def reduce(image: Levels) -> Levels:
+        scale = 1 / REDUCTION
+        return cv2.resize(image.astype(np.float32), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+
+    def __getitem__(self, step: int) -> Batch:
+        rng = np.random.default_rng([self.seed, step])
+        columns = zip(*(self.sample(rng) for _ in range(self.size)), strict=True)
+        dark, lit, *thumbnails, placement = (torch.from_numpy(np.stack(column)).float() for column in columns)
+        dark_thumbnail, lit_thumbnail = (thumbnail.permute(0, 3, 1, 2) for thumbnail in thumbnails)
+        return Batch(dark, lit, dark_thumbnail, lit_thumbnail, placement)
+
+    def sample(self, rng: np.random.Generator) -> list[Levels]:
+        index = int(rng.integers(len(self.pairs)))
+        pair, (reduced_dark, reduced_lit) = self.pairs[index], self.reduced[index]
+        view = View.draw(rng, pair.lit, self.crop)
+        # From here on, `dark` and `lit` are each a crop and a thumbnail, which are lit and coloured alike.
+        dark, lit = self.light(
+            rng, view, list(view.cut(pair.dark, reduced_dark)), list(view.cut(pair.lit, reduced_lit))
+        )
+
+        images = [dark[0], lit[0], dark[1], lit[1]]
+        if rng.random() < COLOUR_CAST_SHARE:
+            cast = np.diag(rng.uniform(0.75, 1.05, 3))
+            images = [cv2.transform(image, cast) for image in images]
+        if rng.random() < MONO_SHARE:
+            images = [cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR) for image in images]
+        images[0] = cv2.convertScaleAbs(np.maximum(images[0], 0))
+        if rng.random() < JPEG_SHARE:
+            images[0] = as_jpeg(rng, images[0])
+
+        placement = view.placement()
+        for axis, flip_code in enumerate((1, 0)):
+            if rng.random() < 0.5:
+                images = [cv2.flip(image, flip_code) for image in images]
+                placement[axis, 2] *= -1
+        return [*images, placement]
+
+    @staticmethod
+    def light(
+        rng: np.random.Generator, view: View, dark: list[Levels], lit: list[Levels]
+    ) -> tuple[list[Levels], list[Levels]]:
+        """Choose what the camera saw, and what should come out."""
+        lighting = rng.choice(list(LIGHTING_SHARES), p=list(LIGHTING_SHARES.values()))
+        if lighting == "lit":
+            return lit, lit
+        if lighting == "covered":
+            level = rng.uniform(0, 3)
+            flat = [np.full_like(image, level) for image in lit]
+            return [rng.poisson(flat[0]).astype(np.float32), flat[1]], [COVERED_GAIN * image for image in flat]
+
+        if rng.random() < OTHER_CAMERA_SHARE:
+            exposure = 2 ** rng.uniform(-4.5, -1.5)
+            dark = [with_noise(rng, exposure * lit[0]), exposure * lit[1]]
+        elif rng.random() < 0.5:
+            exposure = 2 ** rng.uniform(-0.5, 0.5)
+            dark = [np.minimum(exposure * image, 255) for image in dark]
+        if lighting == "uneven":
+            masks = view.cut_mask(uneven_light(rng))
+            dark = [low + mask * (high - low) for low, high, mask in zip(dark, lit, masks, strict=True)]
+        return dark, lit
