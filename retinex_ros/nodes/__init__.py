@@ -1,0 +1,1 @@
+"""The ROS 2 nodes: thin front ends, using only what Humble's rclpy has too."""

@@ -1,0 +1,36 @@
+"""The environment that gives a ROS process the Fast DDS profile for large images."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from retinex_ros.shipped import shipped
+
+# Fast DDS 2 (Humble, Jazzy) reads the first of each pair, and Fast DDS 3 (Kilted) the second.
+PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
+PROFILES_IN_WORKING_FOLDER = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
+
+
+def large_image_variables(environment: Mapping[str, str]) -> dict[str, str]:
+    """The variables to add to `environment`: none where the user has set up Fast DDS's transports."""
+    if any(environment.get(name) for name in (*PROFILE_VARIABLES, "FASTDDS_BUILTIN_TRANSPORTS")):
+        return {}
+    if any(Path(name).exists() for name in PROFILES_IN_WORKING_FOLDER):
+        return {}
+    # ROS keeps a profile's transports beside its own, so the usual profile would open up a localhost-only system.
+    local = (
+        environment.get("ROS_LOCALHOST_ONLY") == "1" or environment.get("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST"
+    )
+    profile = shipped("config/fastdds_localhost.xml" if local else "config/fastdds.xml")
+    return dict.fromkeys(PROFILE_VARIABLES, str(profile))
+
+
+def loopback_variables(domain: int) -> dict[str, str]:
+    """The variables that keep the demo and the tests away from any robot, whatever the shell has set up."""
+    local = {
+        "ROS_DOMAIN_ID": str(domain),
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+        "ROS_LOCALHOST_ONLY": "1",
+        "ROS_STATIC_PEERS": "",
+        "ROS_DISCOVERY_SERVER": "",
+    }
+    return local | large_image_variables(local)
