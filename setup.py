@@ -19,14 +19,15 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
         (f"share/{NAME}/launch", glob("launch/*.launch.py")),
-        (f"share/{NAME}/config", glob("config/*")),
+        # `colcon build --symlink-install` sees these folders only because they are listed here.
+        *((f"share/{NAME}/{folder}", glob(f"{folder}/*")) for folder in DATA_FOLDERS),
     ],
     install_requires=["numpy", "opencv-python-headless", "tqdm"],
     extras_require={
         "cpu": ["onnxruntime"],
         "gpu": ["onnxruntime-gpu"],
         "train": ["torch>=2.9", "onnx", "onnxscript"],
-        "test": ["colcon-core", "colcon-ros", "hypothesis", "mypy", "pytest", "pyyaml", "ruff", "types-tqdm", "wheel"],
+        "test": ["colcon-bash", "colcon-core", "colcon-ros", "hypothesis", "mypy", "pytest", "pyyaml", "ruff", "types-tqdm", "wheel"],
     },
     entry_points={
         "console_scripts": [

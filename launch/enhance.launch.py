@@ -30,7 +30,8 @@ def enhance_node(context: LaunchContext) -> list[Node]:
         package="retinex_ros",
         executable="enhance_node",
         name="enhance_node",
-        namespace=given.get("namespace"),
+        # Even when empty: without one, the arguments are filed under /** and lose to a file that names the node.
+        namespace=given.get("namespace", ""),
         parameters=[*files, overrides],
         additional_env=large_image_variables(context.environment),
         output="screen",

@@ -25,4 +25,6 @@ class Peer:
         result = self.session.run({self._input: planes})[0]
         if result.shape[:-2] != (1, 3):
             raise RetinexError(f"{self.session.path} must return RGB NCHW first, but returns {result.shape}")
-        return cv2.merge([cv2.convertScaleAbs(np.maximum(plane, 0, out=plane), alpha=255) for plane in result[0, ::-1]])
+        clipped = np.maximum(result[0], 0, out=result[0])
+        picture: Frame = cv2.merge([cv2.convertScaleAbs(plane, alpha=255) for plane in clipped[::-1]])
+        return picture

@@ -60,7 +60,7 @@ def surface(rng: np.random.Generator) -> tuple[Array, Array]:
 
 @dataclass(frozen=True)
 class Thing:
-    """`place` is its distance along the tunnel. `reflectivity` is over 1 for what throws a lamp's light straight back."""
+    """`place` is its distance along the tunnel. `reflectivity` is over 1 for what throws the light straight back."""
 
     sprite: Array
     place: float

@@ -30,9 +30,9 @@ class View(NamedTuple):
     truth: Array
 
 
-def falloff(distance: Array | float) -> Array:
-    """The lamp's light at a distance, out of 255."""
-    return np.asarray(255 / (1 + np.square(distance / LAMP_REACH)))
+def falloff(distance: Array | float, reflectivity: float = 1) -> Array:
+    """The lamp's light that returns from a distance, out of 255."""
+    return np.asarray(255 * np.minimum(reflectivity / (1 + np.square(distance / LAMP_REACH)), 1), np.uint8)
 
 
 class Tunnel:
@@ -53,7 +53,7 @@ class Tunnel:
         self._depth = (1 / np.maximum(np.maximum(arch, y / scenery.FLOOR), 1 / FARTHEST)).astype(np.float32)
         self._column = scenery.around(x, y).astype(np.float32)
         self._rock_column = self._column + (AROUND * np.digitize(self._depth, BLUR_DISTANCES)).astype(np.float32)
-        self._wall_light = falloff(self._depth).astype(np.uint8)
+        self._wall_light = falloff(self._depth)
         beam = 0.12 + 0.88 * np.exp(-((x + 0.25) ** 2 + (y - 0.22) ** 2) / 0.3)
         self._beam = (LAMP_LEVEL / 255 * beam).astype(np.float32)
         self._noise = rng.standard_normal(3 * (self._size[0] * self._size[1] + NOISE_SHIFTS), np.float32)
@@ -93,7 +93,7 @@ class Tunnel:
         )
         covered = (drawn[..., 3] > 127).view(np.uint8)
         cv2.copyTo(cv2.cvtColor(drawn, cv2.COLOR_BGRA2BGR), covered, truth[area])
-        np.copyto(light[area], np.uint8(min(thing.reflectivity * falloff(distance), 255)), where=covered.view(bool))
+        np.copyto(light[area], falloff(distance, thing.reflectivity), where=covered.view(bool))
 
     def _with_noise(self, clean: Array, seconds: float) -> Array:
         """Drawing a frame of noise takes longer than rendering it, so each frame slides over one long draw."""

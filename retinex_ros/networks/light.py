@@ -70,7 +70,7 @@ class IlluminationEnhancement(nn.Module):
         self.attention = ChannelAttention(width, hidden=2 * width) if attention else None
         self.after = nn.Sequential(layer(width, width), shrunk(nn.Conv2d(width, 2, 3, padding=1)))
         # A learned histogram of levels and colours, and from the context, shifts of the features and of the line.
-        self.histogram = nn.Sequential(nn.Conv2d(4, width, 1, 2), nn.LeakyReLU(0.1, inplace=True))
+        self.histogram = nn.Sequential(nn.Conv2d(4, width, 1), nn.LeakyReLU(0.1, inplace=True))
         self.meter = nn.Sequential(
             nn.Conv2d(self.context_length, 4 * width, 1), nn.LeakyReLU(0.1), shrunk(nn.Conv2d(4 * width, width + 2, 1))
         )
@@ -79,11 +79,13 @@ class IlluminationEnhancement(nn.Module):
         """Return the local features and their context."""
         scene = torch.cat([log_level(thumbnail) - illumination, illumination - LOG_LIT], 1)
         features = self.before(scene)
-        pooled = (features.mean((2, 3)), features.amax((2, 3)), self.histogram(scene).mean((2, 3)))
+        # Sliced, because the gradient of a strided 1x1 convolution crashes torch's CPU build at some widths.
+        histogram = self.histogram(scene[..., ::2, ::2])
+        pooled = (features.mean((2, 3)), features.amax((2, 3)), histogram.mean((2, 3)))
         return features, torch.cat(pooled, 1)[..., None, None]
 
     def forward(self, illumination: Tensor, features: Tensor, context: Tensor) -> Tensor:
         if self.attention is not None:
-            features = features * self.attention(*context.split(self.width, 1)[:2])
+            features = features * self.attention(*context.chunk(3, 1)[:2])
         feature_shift, line_shift = self.meter(context).split([self.width, 2], 1)
         return follow(LOG_LIT - illumination, self.after(features + feature_shift).float() + line_shift)

@@ -57,9 +57,18 @@ def trace(graph: FrameGraph) -> onnx.ModelProto:
     return model
 
 
+def measure_after_cast(graph: onnx.GraphProto) -> None:
+    """TensorRT lets only Cast read uint8, so the nodes that take the frame's size must take it from the cast frame."""
+    cast = next(node for node in graph.node if node.op_type == "Cast" and node.input[0] == "frame")
+    for node in graph.node:
+        if node.op_type == "Shape" and node.input[0] in ("frame", "fraction"):
+            node.input[0] = cast.output[0]
+    graph.node.sort(key=lambda node: node != cast)
+
+
 def declare_interface(model: onnx.ModelProto, size_multiple: int) -> None:
     graph = model.graph
-    sizes = {
+    sizes: dict[str, tuple[str | int, ...]] = {
         "frame": ("height", "width", 3),
         # One zero stands for the fraction of an 8-bit frame, so its shape is its own.
         "fraction": ("fraction_height", "fraction_width", "fraction_channels"),
@@ -76,21 +85,27 @@ def declare_interface(model: onnx.ModelProto, size_multiple: int) -> None:
     onnx.helper.set_model_props(model, {FORMAT_KEY: str(FORMAT), SIZE_MULTIPLE_KEY: str(size_multiple)})
 
 
+def check_against_torch(graph: FrameGraph, path: Path) -> int:
+    """Return the largest difference in levels, which must be within the tolerance."""
+    defaults = Settings(model=str(path), provider="cpu")
+    difference = 0
+    for settings in (defaults, replace(defaults, strength=0.7, brightness=1.3, max_gain=6, shadow_lift=0.5)):
+        enhancer = Enhancer(settings)
+        for frame in trial_frames():
+            pictures = enhancer.enhance(frame), enhance_still(graph, frame, settings)
+            difference = max(difference, int(cv2.absdiff(*pictures).max()))
+    if difference > TOLERANCE:
+        raise RetinexError(f"the ONNX model differs from torch by {difference} levels")
+    return difference
+
+
 def export(network: RetinexNet, path: Path) -> int:
-    """Write the model only if it agrees with torch, and return the largest difference in levels."""
+    """Write the model only if it agrees with torch, and return the largest difference."""
     graph = FrameGraph(network)
     model = trace(graph)
+    measure_after_cast(model.graph)
     declare_interface(model, network.architecture.size_multiple)
     onnx.checker.check_model(model, full_check=True)
     with replacing(path) as draft:
         draft.write_bytes(model.SerializeToString())
-        defaults = Settings(model=str(draft), provider="cpu")
-        difference = 0
-        for settings in (defaults, replace(defaults, strength=0.7, brightness=1.3, max_gain=6, shadow_lift=0.5)):
-            enhancer = Enhancer(settings)
-            for frame in trial_frames():
-                pictures = enhancer.enhance(frame), enhance_still(graph, frame, settings)
-                difference = max(difference, int(cv2.absdiff(*pictures).max()))
-        if difference > TOLERANCE:
-            raise RetinexError(f"the ONNX model differs from torch by {difference} levels, so {path} was not written")
-    return difference
+        return check_against_torch(graph, draft)

@@ -1,0 +1,48 @@
+# `make demo` and `make test` each set up .venv first. PYTHON=... chooses the interpreter.
+
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+ifdef ROS_DISTRO
+# A sourced ROS works only with the Python that it was built for, and with that Python's system packages.
+CANDIDATES := /usr/bin/python3 python3
+SUITABLE := import rclpy, ensurepip
+ADVICE := Found no Python that has both venv and the sourced ROS's rclpy. On Ubuntu: sudo apt install python3-venv
+VENV_OPTIONS := --system-site-packages
+else
+CANDIDATES := python3 python3.12 python3.11 python3.10
+SUITABLE := import sys, ensurepip; assert (3, 10) <= sys.version_info[:2] <= (3, 12)
+ADVICE := Found no Python 3.10 to 3.12 with venv. On Ubuntu 22.04 or 24.04: sudo apt install python3-venv. \
+	Elsewhere: uv python install 3.12
+ROS_WHEELS := 'ros-jazzy-rclpy[fastrtps]' ros-jazzy-sensor-msgs cv-bridge
+endif
+
+# Named after the ROS in use, so that .venv is made afresh when that changes.
+VENV := .venv/.for-$(or $(ROS_DISTRO),wheels)
+
+.PHONY: demo test
+
+demo: $(VENV)-demo
+	$(BIN)/python -m retinex_ros.nodes.demo
+
+# Pytest's autoloading is off because a sourced ROS brings plugins that current pytest rejects.
+test: $(VENV)-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/pytest
+
+$(VENV):
+	@for python in $(or $(PYTHON),$(CANDIDATES)); do \
+		if "$$python" -c '$(SUITABLE)' 2>/dev/null; then exec "$$python" -m venv --clear $(VENV_OPTIONS) .venv; fi; \
+	done; echo "$(ADVICE)" >&2; exit 1
+	@touch .venv/COLCON_IGNORE $@
+
+$(VENV)-demo: $(VENV) setup.py constraints.txt
+	$(PIP) --upgrade pip
+	$(PIP) --editable '.[cpu]' $(ROS_WHEELS)
+	@touch $@
+
+$(VENV)-test: $(VENV)-demo
+	$(PIP) --editable '.[cpu,train,test]'
+	@touch $@

@@ -1,0 +1,66 @@
+import json
+import signal
+import subprocess
+import time
+
+import pytest
+import torch
+
+from retinex_ros import Enhancer, Settings
+from retinex_ros.training.checkpoints import load_checkpoint
+
+from support import PATIENCE, SCRIPTS, assert_refused, noise, retinex
+
+SMALL = ("--batch", "4", "--crop", "32", "--checkpoint-every", "10", "--device", "cpu")
+SHORT_RUN = (*SMALL, "--steps", "80", "--widths", "16,8", "--enhancement-width", "8")
+
+
+def log(folder):
+    return [json.loads(line) for line in (folder / "log.jsonl").read_text().splitlines()]
+
+
+@pytest.fixture(scope="module")
+def finished(pair_folders, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    result = retinex("train", *pair_folders, folder, *SHORT_RUN)
+    assert result.returncode == 0, result.stderr
+    assert "80/80" in result.stderr
+    return folder
+
+
+def test_training_learns_and_the_export_runs(finished, tmp_path):
+    assert max(entry["dark_psnr"] for entry in log(finished)) > log(finished)[0]["dark_psnr"] + 2
+    assert retinex("export", finished / "best.pt", tmp_path / "mine.onnx").returncode == 0
+    assert Enhancer(Settings(model=str(tmp_path / "mine.onnx"))).enhance(noise(50, 70, 3, top=30)).mean() > 50
+    assert_refused(retinex("export", finished / "best.pt", tmp_path / "mine.onnx"), "--force")
+
+
+def test_a_killed_run_resumes_to_the_same_weights(finished, pair_folders, tmp_path):
+    process = subprocess.Popen([SCRIPTS / "retinex", "train", *pair_folders, tmp_path, *SHORT_RUN])
+    deadline = time.monotonic() + 2 * PATIENCE
+    while not (tmp_path / "last.pt").exists() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    process.kill()
+    assert process.wait() == -signal.SIGKILL
+    assert retinex("train", *pair_folders, tmp_path, *SHORT_RUN, "--resume").returncode == 0
+    resumed, whole = (load_checkpoint(folder / "last.pt")[0].state_dict() for folder in (tmp_path, finished))
+    torch.testing.assert_close(resumed, whole)
+    assert [entry["step"] for entry in log(tmp_path)] == list(range(10, 81, 10))
+
+
+def test_a_run_is_neither_overwritten_nor_resumed_with_other_settings(finished, pair_folders):
+    before = (finished / "last.pt").read_bytes()
+    assert_refused(retinex("train", *pair_folders, finished, *SHORT_RUN), "--resume")
+    assert_refused(retinex("train", *pair_folders, finished, *SHORT_RUN, "--resume", "--seed", 1), "other seed")
+    assert (finished / "last.pt").read_bytes() == before
+
+
+def test_fine_tuning_starts_from_the_shipped_weights(pair_folders, tmp_path):
+    options = ("--steps", 2, "--start-from", "shipped", "--learning-rate", 1e-5, "--workers", 1)
+    assert retinex("train", *pair_folders, tmp_path, *SMALL, *options).returncode == 0
+    assert log(tmp_path)[0]["dark_psnr"] > 17
+
+
+def test_a_damaged_checkpoint_is_named(finished, tmp_path):
+    (tmp_path / "cut.pt").write_bytes((finished / "best.pt").read_bytes()[:5000])
+    assert_refused(retinex("export", tmp_path / "cut.pt", tmp_path / "model.onnx"), "cut.pt is damaged")

@@ -1,0 +1,44 @@
+import onnx
+import onnxruntime
+import pytest
+
+from retinex_ros import Enhancer, RetinexError, Settings
+from retinex_ros.shipped import shipped
+
+MODEL = shipped("models/retinex.onnx")
+HAS_CUDA = "CUDAExecutionProvider" in onnxruntime.get_available_providers()
+
+
+def relabelled(**metadata):
+    model = onnx.load(MODEL)
+    onnx.helper.set_model_props(model, metadata)
+    return model.SerializeToString()
+
+
+@pytest.mark.parametrize(
+    ("contents", "words"),
+    [
+        pytest.param(None, "no model file", id="missing"),
+        pytest.param(b"", "damaged", id="empty"),
+        pytest.param(MODEL.read_bytes()[:100_000], "damaged", id="cut short"),
+        pytest.param(shipped("models/retinex.pt").read_bytes(), "not an ONNX model", id="checkpoint"),
+        pytest.param(relabelled(), "not a retinex_ros model", id="foreign"),
+        pytest.param(relabelled(**{"retinex_ros.format": "2"}), "format 2.*upgrade", id="newer"),
+    ],
+)
+def test_an_unusable_model_gives_one_line(tmp_path, capfd, contents, words):
+    path = tmp_path / "model.onnx"
+    if contents is not None:
+        path.write_bytes(contents)
+    with pytest.raises(RetinexError, match=words) as refusal:
+        Enhancer(Settings(model=str(path)))
+    assert str(path) in str(refusal.value)
+    assert "\n" not in str(refusal.value)
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.skipif(HAS_CUDA, reason="onnxruntime-gpu is installed")
+def test_without_cuda_auto_takes_the_cpu_and_cuda_is_an_error():
+    assert Enhancer().provider == "cpu"
+    with pytest.raises(RetinexError, match="onnxruntime-gpu"):
+        Enhancer(Settings(provider="cuda"))

@@ -1,0 +1,30 @@
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from retinex_ros.transport import large_image_variables
+
+
+def transports(environment):
+    (profile,) = set(large_image_variables(environment).values())
+    return [element.text for element in ElementTree.parse(profile).findall(".//{*}type")]
+
+
+def test_the_profile_reaches_other_hosts_unless_ros_is_kept_local():
+    assert transports({}) == ["SHM", "UDPv4"]
+    assert transports({"ROS_LOCALHOST_ONLY": "1"}) == ["SHM"]
+    assert transports({"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}) == ["SHM"]
+
+
+@pytest.mark.parametrize(
+    "name", ["FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE", "FASTDDS_BUILTIN_TRANSPORTS"]
+)
+def test_the_users_variables_win(name):
+    assert large_image_variables({name: "mine"}) == {}
+
+
+def test_a_profile_in_the_working_folder_wins(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("DEFAULT_FASTRTPS_PROFILES.xml").touch()
+    assert large_image_variables({}) == {}

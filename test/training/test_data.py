@@ -1,0 +1,63 @@
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+import torch
+
+from retinex_ros import RetinexError
+from retinex_ros.training.objective import under_crop
+from retinex_ros.training.pairs import Pair, load_pairs, split_by_scene
+from retinex_ros.training.samples import Batches
+
+from support import noise
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_scene_is_on_both_sides_of_the_split(pair_folders, seed):
+    sides = split_by_scene(load_pairs(*pair_folders, min_side=32), validation_share=0.3, seed=seed)
+    training, validation = ({pair.name[0] for pair in side} for side in sides)
+    assert [len(side) for side in sides] == [4, 2]
+    assert not training & validation
+
+
+@pytest.mark.parametrize(
+    ("name", "image", "words"),
+    [
+        ("extra.png", noise(96, 96, 3), "extra.png has no partner"),
+        ("0-6.png", noise(96, 90, 3), "differ in size"),
+        ("0-6.jpg", noise(96, 96, 3), "ambiguous"),
+    ],
+)
+def test_a_bad_pair_is_named(pair_folders, tmp_path, name, image, words):
+    dark = shutil.copytree(pair_folders[0], tmp_path / "dark")
+    cv2.imwrite(str(dark / name), image)
+    with pytest.raises(RetinexError, match=words):
+        load_pairs(dark, pair_folders[1], min_side=32)
+
+
+def test_swapped_folders_and_small_images_are_refused(pair_folders):
+    with pytest.raises(RetinexError, match="dark folder first"):
+        load_pairs(*reversed(pair_folders), min_side=32)
+    with pytest.raises(RetinexError, match="--crop"):
+        load_pairs(*pair_folders, min_side=128)
+
+
+@pytest.fixture(scope="module")
+def batch():
+    lit = cv2.resize(noise(4, 6, 3, top=200) + 50, (600, 400), interpolation=cv2.INTER_LINEAR)
+    return Batches([Pair("smooth", lit // 10, lit)], size=200, crop=64, seed=0)[0]
+
+
+def test_each_crop_lies_where_its_thumbnail_says_under_every_augmentation(batch):
+    for crops, thumbnails in ((batch.lit, batch.lit_thumbnail), (batch.dark, batch.dark_thumbnail)):
+        means = torch.nn.AvgPool2d(8)(crops.permute(0, 3, 1, 2))
+        assert (under_crop(thumbnails, batch, 8) - means).abs().mean() < 1.5
+
+
+def test_samples_are_dark_uneven_and_lit(batch):
+    light = (batch.dark_thumbnail / batch.lit_thumbnail).mean(1).flatten(1).numpy()
+    least, most = light.min(1), light.max(1)
+    assert np.mean(most < 0.4) > 0.35
+    assert np.mean((least < 0.3) & (most > 0.6)) > 0.2
+    assert np.mean(least == 1) > 0.08
