@@ -13,6 +13,9 @@ CONSISTENCY_WEIGHT = 0.1
 SMOOTHNESS_WEIGHT = 0.02
 # With R = S / I, equation 5 holds for any I. This keeps I near max RGB in its place.
 ANCHOR_WEIGHT = 0.2
+ENHANCEMENT_WEIGHT = 0.5
+# By the side of the area that is averaged, in thumbnail pixels.
+EXPOSURE_WEIGHTS = {2: 0.015, 8: 0.035}
 SSIM_WEIGHT = 1.0
 # Dividing by less light than this would let the noise in black objects rule the reflectance losses.
 DIMMEST_LIGHT = 0.2
@@ -22,9 +25,18 @@ GOOD_ENOUGH = 0.03
 BEYOND_WHITE = 1.5
 
 
-def log_squared_error(estimate: Tensor, truth: Tensor) -> Tensor:
-    """Falls as each picture's PSNR rises, so that a few badly exposed pairs cannot outweigh the rest."""
-    return 0.05 * ((estimate - truth).square().mean((1, 2, 3)) / GOOD_ENOUGH**2).log1p().mean()
+def exposure_loss(estimate: Tensor, truth: Tensor) -> Tensor:
+    """The error in local mean grey, which is all that the restoration needs to be right.
+
+    An error in each pixel's colour would be least when under-exposed. The logarithm makes this fall as each
+    picture's PSNR rises, so that a few badly exposed pairs cannot outweigh the rest.
+    """
+    error = (estimate - truth).mean(1, keepdim=True)
+    total = error.new_zeros(())
+    for side, weight in EXPOSURE_WEIGHTS.items():
+        squared = functional.avg_pool2d(error, side).square().mean((1, 2, 3))
+        total = total + weight * (squared / GOOD_ENOUGH**2).log1p().mean()
+    return total
 
 
 def light_loss(batch: Batch, illumination: Tensor, log_gain: Tensor, end_to_end: float) -> Tensor:
@@ -36,8 +48,8 @@ def light_loss(batch: Batch, illumination: Tensor, log_gain: Tensor, end_to_end:
     return (
         losses.decomposition(dark, lit, consistency_weight=CONSISTENCY_WEIGHT, smoothness_weight=SMOOTHNESS_WEIGHT)
         + ANCHOR_WEIGHT * losses.squared_error(illumination, log_brightest(thumbnails))
-        + losses.enhancement(dark[0] * gain, lit[0].detach())
-        + end_to_end * log_squared_error((dark[2] * gain).clamp(max=BEYOND_WHITE), lit[2])
+        + ENHANCEMENT_WEIGHT * losses.enhancement(dark[0] * gain, lit[0].detach())
+        + end_to_end * exposure_loss((dark[2] * gain).clamp(max=BEYOND_WHITE), lit[2])
     )
 
 

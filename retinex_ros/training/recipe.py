@@ -7,7 +7,7 @@ from retinex_ros.live.settings import check_settings, setting
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    steps: int = setting(70_000, "length of the run", span=(1, 1e9))
+    steps: int = setting(60_000, "length of the run", span=(1, 1e9))
     batch: int = setting(16, "samples a step", span=(1, 4096))
     crop: int = setting(96, "side of a training crop, in pixels", span=(16, 4096))
     learning_rate: float = setting(2.5e-3, "AdamW's peak rate", span=(0, 1))
