@@ -27,7 +27,18 @@ setup(
         "cpu": ["onnxruntime"],
         "gpu": ["onnxruntime-gpu"],
         "train": ["torch>=2.9", "onnx", "onnxscript"],
-        "test": ["colcon-bash", "colcon-core", "colcon-ros", "hypothesis", "mypy", "pytest", "pyyaml", "ruff", "types-tqdm", "wheel"],
+        "test": [
+            "colcon-bash",
+            "colcon-core",
+            "colcon-ros",
+            "hypothesis",
+            "mypy",
+            "pytest",
+            "pyyaml",
+            "ruff",
+            "types-tqdm",
+            "wheel",
+        ],
     },
     entry_points={
         "console_scripts": [

@@ -1,5 +1,6 @@
 """An exported model and the versioned interface of its graph, which docs/formats.md specifies."""
 
+import hashlib
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,17 @@ from retinex_ros.live.session import Session
 
 FORMAT = 1
 FORMAT_KEY, SIZE_MULTIPLE_KEY = "retinex_ros.format", "retinex_ros.size_multiple"
+# ONNX has no checksum, so a file with a changed weight would load and give a wrong picture.
+CHECKSUM_KEY, BLANK_CHECKSUM = "retinex_ros.sha256", "0" * 64
 INPUTS = ("frame", "fraction", "exposure", "controls")
 OUTPUTS = ("picture", "illumination", "gain", "next_exposure")
 
 Exposure = NDArray[np.float32]
+
+
+def with_checksum(contents: bytes) -> bytes:
+    """Fill in a model's blank checksum."""
+    return contents.replace(BLANK_CHECKSUM.encode(), hashlib.sha256(contents).hexdigest().encode())
 
 
 class Model:
@@ -25,6 +33,9 @@ class Model:
             raise RetinexError(f"{path} is not a retinex_ros model: make one with `retinex export`")
         if found != str(FORMAT):
             raise RetinexError(f"{path} has model format {found}, and this release reads {FORMAT}: upgrade retinex_ros")
+        contents, checksum = path.read_bytes(), self.session.metadata.get(CHECKSUM_KEY)
+        if checksum and with_checksum(contents.replace(checksum.encode(), BLANK_CHECKSUM.encode())) != contents:
+            raise RetinexError(f"{path} is damaged: it has changed since it was exported")
         self.size_multiple = int(self.session.metadata[SIZE_MULTIPLE_KEY])
         self.no_exposure: Exposure = np.zeros(self.session.input_shapes["exposure"], np.float32)
 

@@ -21,12 +21,10 @@ def read_blocks(pixels: Tensor, kernel: Tensor, block: int) -> Tensor:
 
 
 def write_blocks(features: Tensor, matrix: Tensor) -> Tensor:
-    """Project features by a matrix [rows, C, 3 * block] to `rows` pixel rows a block: [N, h, rows, 3 * W]."""
-    count, channels, height, width = features.shape
-    features = features.permute(0, 2, 3, 1)
+    """Project features [N, h, w, C] by a matrix [rows, C, 3 * block] to `rows` rows a block: [N, h, rows, 3 * W]."""
     if features.requires_grad:  # The broadcast product below has a slow gradient, but needs no transpose in ONNX.
         return torch.einsum("nhwc,rcp->nhrwp", features, matrix).flatten(3)
-    return (features.reshape(count, height, 1, width, channels) @ matrix).flatten(3)
+    return (features.unsqueeze(2) @ matrix).flatten(3)
 
 
 def block_rows(pixels: Tensor, block: int) -> Tensor:
@@ -61,6 +59,7 @@ class Blocks(nn.Module):
         """Multiply pixels by a gain [N, 1, h, w], interpolated so that no block edge shows."""
         padded = functional.pad(gain, (1, 1, 1, 1), mode="replicate")
         beside = torch.cat([padded[..., :-2], padded[..., 1:-1], padded[..., 2:]], 1)
-        rows = write_blocks(beside, self.shares.repeat_interleave(3, dim=1)[None])
-        spread = self.shares.T @ torch.cat([rows[:, :-2], rows[:, 1:-1], rows[:, 2:]], 2)
+        rows = write_blocks(beside.permute(0, 2, 3, 1), self.shares.repeat_interleave(3, dim=1)[None])
+        above_and_below = torch.arange(gain.shape[2])[:, None] + torch.arange(3)
+        spread = self.shares.T @ rows.flatten(2).index_select(1, above_and_below.flatten()).unflatten(1, (-1, 3))
         return (block_rows(pixels, self.size) * spread).reshape(pixels.shape)

@@ -79,9 +79,11 @@ class Restoration(nn.Module):
         # Scales go into the small matrices, since each pass over the frame costs a thirtieth of its time.
         features = self.levels(read_blocks(relit, self.reader / WHITE, self.block) + self.noise_level(log_gain))
         last = self.last(features)
-        drawing = (features + self.correction(last)).float()
+        drawing = (features + self.correction(last)).float().permute(0, 2, 3, 1)
         blend = torch.sigmoid(self.blend(last).float()) * (log_gain / FULLY_RESTORED).clamp(0.0, 1.0)
+        keep, blend = (share.squeeze(1).unsqueeze(3) for share in (1 - blend, blend))
         with torch.autocast(relit.device.type, enabled=False):  # bfloat16 cannot hold 256 levels and their fractions
-            kept = write_blocks(1 - blend, relit.new_ones(1, 1, 3 * self.block))
-            drawn = write_blocks(drawing * blend, self.writer * WHITE)
+            kept = write_blocks(keep, relit.new_ones(1, 1, 3 * self.block))
+            # ONNX Runtime repeats the blend by a product faster than it broadcasts it.
+            drawn = write_blocks(drawing * (blend @ relit.new_ones(1, drawing.shape[3])), self.writer * WHITE)
         return (block_rows(relit, self.block) * kept + drawn).reshape(relit.shape)

@@ -1,5 +1,6 @@
 """Torch files, which docs/formats.md specifies: a network, and optionally the state of the run that trains it."""
 
+import zipfile
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,9 @@ def load_checkpoint(path: Path) -> tuple[RetinexNet, dict[str, Any] | None]:
         raise RetinexError(f"there is no checkpoint at {path}")
     # What a damaged file raises depends on where the damage is.
     try:
+        with zipfile.ZipFile(path) as archive:
+            for name in archive.namelist():
+                archive.read(name)  # checks the CRC, which torch.load does not
         contents = torch.load(path, map_location="cpu", weights_only=True)
         found = contents[FORMAT_KEY]
     except Exception as error:

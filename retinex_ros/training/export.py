@@ -14,7 +14,16 @@ from retinex_ros.errors import RetinexError
 from retinex_ros.files import replacing
 from retinex_ros.live.enhancer import Enhancer
 from retinex_ros.live.frames import Frame
-from retinex_ros.live.model import FORMAT, FORMAT_KEY, INPUTS, OUTPUTS, SIZE_MULTIPLE_KEY
+from retinex_ros.live.model import (
+    BLANK_CHECKSUM,
+    CHECKSUM_KEY,
+    FORMAT,
+    FORMAT_KEY,
+    INPUTS,
+    OUTPUTS,
+    SIZE_MULTIPLE_KEY,
+    with_checksum,
+)
 from retinex_ros.live.settings import Settings
 from retinex_ros.networks.graph import FrameGraph
 from retinex_ros.networks.retinex import RetinexNet
@@ -82,7 +91,8 @@ def declare_interface(model: onnx.ModelProto, size_multiple: int) -> None:
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
         del part.metadata_props[:]
     model.ir_version = IR_VERSION
-    onnx.helper.set_model_props(model, {FORMAT_KEY: str(FORMAT), SIZE_MULTIPLE_KEY: str(size_multiple)})
+    labels = {FORMAT_KEY: str(FORMAT), SIZE_MULTIPLE_KEY: str(size_multiple), CHECKSUM_KEY: BLANK_CHECKSUM}
+    onnx.helper.set_model_props(model, labels)
 
 
 def check_against_torch(graph: FrameGraph, path: Path) -> int:
@@ -107,5 +117,5 @@ def export(network: RetinexNet, path: Path) -> int:
     declare_interface(model, network.architecture.size_multiple)
     onnx.checker.check_model(model, full_check=True)
     with replacing(path) as draft:
-        draft.write_bytes(model.SerializeToString())
+        draft.write_bytes(with_checksum(model.SerializeToString()))
         return check_against_torch(graph, draft)

@@ -52,7 +52,7 @@ class Run:
     def resume(self) -> None:
         averaged, state = load_checkpoint(self.folder / LAST)
         if state is None:
-            raise RetinexError(f"{self.folder / LAST} holds weights only; start from it with --start-from")
+            raise RetinexError(f"{self.folder / LAST} is from a finished run; to train it further, use --start-from")
         if changed := [name for name, value in state["identity"].items() if self.identity[name] != value]:
             raise RetinexError(f"cannot resume {self.folder}: it was started with other {', '.join(changed)}")
         self.network.load_state_dict(state["weights"])
@@ -99,6 +99,6 @@ class Run:
             "optimizer": self.optimizer.state_dict(),
             "history": self.history,
         }
-        save_checkpoint(self.folder / LAST, averaged, state)
         (self.folder / LOG).write_text("".join(json.dumps(entry) + "\n" for entry in self.history))
+        save_checkpoint(self.folder / LAST, averaged, state if step < self.recipe.steps else None)
         return scores

@@ -42,16 +42,17 @@ def test_a_killed_run_resumes_to_the_same_weights(finished, pair_folders, tmp_pa
         time.sleep(0.01)
     process.kill()
     assert process.wait() == -signal.SIGKILL
+    assert_refused(retinex("train", *pair_folders, tmp_path, *SHORT_RUN, "--resume", "--seed", 1), "other seed")
     assert retinex("train", *pair_folders, tmp_path, *SHORT_RUN, "--resume").returncode == 0
     resumed, whole = (load_checkpoint(folder / "last.pt")[0].state_dict() for folder in (tmp_path, finished))
     torch.testing.assert_close(resumed, whole)
     assert [entry["step"] for entry in log(tmp_path)] == list(range(10, 81, 10))
 
 
-def test_a_run_is_neither_overwritten_nor_resumed_with_other_settings(finished, pair_folders):
+def test_a_finished_run_is_not_overwritten(finished, pair_folders):
     before = (finished / "last.pt").read_bytes()
     assert_refused(retinex("train", *pair_folders, finished, *SHORT_RUN), "--resume")
-    assert_refused(retinex("train", *pair_folders, finished, *SHORT_RUN, "--resume", "--seed", 1), "other seed")
+    assert_refused(retinex("train", *pair_folders, finished, *SHORT_RUN, "--resume"), "finished")
     assert (finished / "last.pt").read_bytes() == before
 
 
@@ -62,5 +63,8 @@ def test_fine_tuning_starts_from_the_shipped_weights(pair_folders, tmp_path):
 
 
 def test_a_damaged_checkpoint_is_named(finished, tmp_path):
-    (tmp_path / "cut.pt").write_bytes((finished / "best.pt").read_bytes()[:5000])
-    assert_refused(retinex("export", tmp_path / "cut.pt", tmp_path / "model.onnx"), "cut.pt is damaged")
+    whole = (finished / "best.pt").read_bytes()
+    middle = len(whole) // 2
+    for contents in (whole[:middle], whole[:middle] + bytes(1000) + whole[middle + 1000 :]):
+        (tmp_path / "bad.pt").write_bytes(contents)
+        assert_refused(retinex("export", tmp_path / "bad.pt", tmp_path / "model.onnx"), "bad.pt is damaged")

@@ -15,12 +15,18 @@ def relabelled(**metadata):
     return model.SerializeToString()
 
 
+def with_a_changed_weight():
+    weights = max((tensor.raw_data for tensor in onnx.load(MODEL).graph.initializer), key=len)
+    return MODEL.read_bytes().replace(weights, bytes([weights[0] ^ 1]) + weights[1:])
+
+
 @pytest.mark.parametrize(
     ("contents", "words"),
     [
         pytest.param(None, "no model file", id="missing"),
         pytest.param(b"", "damaged", id="empty"),
         pytest.param(MODEL.read_bytes()[:100_000], "damaged", id="cut short"),
+        pytest.param(with_a_changed_weight(), "damaged", id="one bit"),
         pytest.param(shipped("models/retinex.pt").read_bytes(), "not an ONNX model", id="checkpoint"),
         pytest.param(relabelled(), "not a retinex_ros model", id="foreign"),
         pytest.param(relabelled(**{"retinex_ros.format": "2"}), "format 2.*upgrade", id="newer"),

@@ -23,7 +23,7 @@ def test_blocks_agree_with_the_plain_planar_operations(size):
 
 
 def test_training_and_export_write_blocks_alike():
-    features, matrix = torch.rand(2, 6, 3, 5), torch.rand(4, 6, 12)
+    features, matrix = torch.rand(2, 3, 5, 6), torch.rand(4, 6, 12)
     torch.testing.assert_close(write_blocks(features, matrix), write_blocks(features.clone().requires_grad_(), matrix))
 
 

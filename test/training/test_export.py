@@ -15,7 +15,7 @@ MODEL, WEIGHTS = shipped("models/retinex.onnx"), shipped("models/retinex.pt")
 TENSORRT_OPERATORS = {
     *("Abs", "Add", "AveragePool", "Cast", "Clip", "Concat", "Conv", "Div", "Exp", "Gather", "Greater", "LeakyRelu"),
     *("Log", "MatMul", "Max", "MaxPool", "Min", "Mul", "Pad", "ReduceMax", "ReduceMean", "Relu", "Reshape", "Resize"),
-    *("Shape", "Sigmoid", "Slice", "Split", "Sqrt", "Squeeze", "Sub", "Transpose", "Unsqueeze"),
+    *("Range", "Shape", "Sigmoid", "Slice", "Split", "Sqrt", "Squeeze", "Sub", "Transpose", "Unsqueeze"),
 }
 
 
