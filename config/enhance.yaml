@@ -10,4 +10,4 @@
     brightness: 1.0       # 0.25 to 4
     max_gain: 48.0        # 1 to 128
     shadow_lift: 1.0      # 0 to 2
-    adaptation_time: 1.0  # seconds
+    adaptation_time: 2.0  # seconds

@@ -3,14 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from retinex_ros.errors import RetinexError
+from retinex_ros.errors import RetinexError, one_line
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 FATAL_ONLY = 4
-
-
-def one_line(error: Exception) -> str:
-    return " ".join(str(error).split())
 
 
 class Session:

@@ -37,7 +37,7 @@ class Settings:
     brightness: float = setting(1.0, "factor on the brightness that the model aims for", span=(0.25, 4))
     max_gain: float = setting(48.0, "the most that any part of the picture is amplified", span=(1, 128))
     shadow_lift: float = setting(1.0, "how far to open shadows beside lit areas; 0 is the network alone", span=(0, 2))
-    adaptation_time: float = setting(1.0, "seconds over which a stream's exposure adapts; 0 is at once", span=(0, 60))
+    adaptation_time: float = setting(2.0, "seconds over which a stream's exposure adapts; 0 is at once", span=(0, 60))
 
     def __post_init__(self) -> None:
         check_settings(self)

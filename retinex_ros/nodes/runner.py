@@ -1,6 +1,7 @@
 """Running a node as a process."""
 
 import signal
+import sys
 from collections.abc import Callable
 
 import rclpy
@@ -8,7 +9,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
-from retinex_ros.errors import RetinexError
+from retinex_ros.errors import RetinexError, one_line
 
 # The longest that a stop signal waits while the node is idle, in seconds.
 SIGNAL_POLL = 0.1
@@ -24,7 +25,11 @@ def run_node(name: str, build: Callable[[Node], object]) -> int:
     stops: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: stops.append(received))
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:  # such as a parameter file that does not parse
+        print(f"{name}: {one_line(error)}", file=sys.stderr)
+        return 1
     node, executor = Node(name), SingleThreadedExecutor()
     executor.add_node(node)
     try:

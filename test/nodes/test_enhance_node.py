@@ -75,6 +75,7 @@ def test_vga_arrives_from_a_camera_on_fast_dds_defaults(rig):
         ({"model": "/absent.onnx"}, "no model file at /absent.onnx"),
         ({"strength": 3}, "strength must be from 0 to 1"),
         ({"output": "camera/image_raw"}, "its own frames"),
+        ({"input": "[unclosed"}, "Couldn't parse parameter"),
         ({"input": "two words"}, "not a topic name"),
     ],
 )
