@@ -61,5 +61,7 @@ class Blocks(nn.Module):
         beside = torch.cat([padded[..., :-2], padded[..., 1:-1], padded[..., 2:]], 1)
         rows = write_blocks(beside.permute(0, 2, 3, 1), self.shares.repeat_interleave(3, dim=1)[None])
         above_and_below = torch.arange(gain.shape[2])[:, None] + torch.arange(3)
-        spread = self.shares.T @ rows.flatten(2).index_select(1, above_and_below.flatten()).unflatten(1, (-1, 3))
+        spread: Tensor = self.shares.T @ rows.flatten(2).index_select(1, above_and_below.flatten()).unflatten(
+            1, (-1, 3)
+        )
         return (block_rows(pixels, self.size) * spread).reshape(pixels.shape)

@@ -26,7 +26,7 @@ BEYOND_WHITE = 1.5
 
 
 def exposure_loss(estimate: Tensor, truth: Tensor) -> Tensor:
-    """The error in local mean grey, which is all that the restoration needs to be right.
+    """The error in local mean grey; finer tone and colour are the restoration's work.
 
     An error in each pixel's colour would be least when under-exposed. The logarithm makes this fall as each
     picture's PSNR rises, so that a few badly exposed pairs cannot outweigh the rest.
@@ -75,11 +75,7 @@ def objective(network: RetinexNet, batch: Batch, *, end_to_end: float, bfloat16:
     with torch.no_grad():
         means = network.blocks.means(batch.dark)
         crop_gain = under_crop(log_gain, batch, means.shape[2])
-        # How bright a photographer made the lit image cannot be known. Correcting each crop's exposure keeps that
-        # error from drowning the noise, and leaves a restoration that obeys whatever gain it is later given.
-        found = (means * crop_gain.exp()).mean((1, 2, 3), keepdim=True)
-        wanted = batch.lit.mean((1, 2, 3), keepdim=True)
-        relit, crop_gain = network.relight(batch.dark, means, crop_gain + ((wanted + 1) / (found + 1)).log())
+        relit, crop_gain = network.relight(batch.dark, means, crop_gain)
         crop_light = under_crop(lit_light.exp(), batch, batch.lit.shape[1])
     with precision:
         restored = network.restoration(relit, crop_gain)

@@ -16,12 +16,14 @@ from retinex_ros.training.pairs import Pair
 
 Levels = NDArray[Any]
 
-LIGHTING_SHARES = {"dark": 0.48, "uneven": 0.37, "lit": 0.14, "covered": 0.01}
+LIGHTING_SHARES = {"dark": 0.64, "uneven": 0.27, "lit": 0.08, "covered": 0.01}
 # Darkened lit images stand in for cameras whose noise is unlike the photographs'.
-OTHER_CAMERA_SHARE = 0.2
+OTHER_CAMERA_SHARE = 0.08
+# One scene should come out alike whatever exposure it was taken at.
+RE_EXPOSED_SHARE = 0.6
 JPEG_SHARE = 0.1
 MONO_SHARE = 0.04
-COLOUR_CAST_SHARE = 0.25
+COLOUR_CAST_SHARE = 0.1
 # A covered lens is brightened this much, which shows that there is noise and nothing else.
 COVERED_GAIN = 6.0
 # Thumbnails are cut from copies this much smaller, which is many times faster.
@@ -53,7 +55,7 @@ class View:
     @classmethod
     def draw(cls, rng: np.random.Generator, image: Levels, crop: int) -> "View":
         whole = np.array(image.shape[1::-1])
-        size = np.clip((whole * rng.uniform(0.6, 1.2, 2)).astype(int), crop, whole)
+        size = np.clip((whole * rng.uniform(0.8, 1.3, 2)).astype(int), crop, whole)
         corner = rng.integers(0, whole - size + 1)
         return cls(corner, size, rng.integers(0, size - crop + 1), crop)
 
@@ -85,6 +87,12 @@ def with_noise(rng: np.random.Generator, levels: Levels) -> Levels:
         noise = 1.5 * cv2.GaussianBlur(noise, (3, 3), rng.uniform(0.4, 0.9))
     noisy: Levels = levels + noise * np.sqrt(shot * levels + read**2)
     return noisy
+
+
+def re_exposed(dark: Levels, lit: Levels, towards_lit: float) -> Levels:
+    """Another exposure, part of the way to the lit one in stops. Plain scaling would lose the camera's tone curve."""
+    exposed: Levels = (dark + 1) * ((lit + 1) / (dark + 1)) ** towards_lit - 1
+    return np.clip(exposed, 0, 255)
 
 
 def as_jpeg(rng: np.random.Generator, levels: Levels) -> Levels:
@@ -153,9 +161,9 @@ class Batches(Dataset[Batch]):
         if rng.random() < OTHER_CAMERA_SHARE:
             exposure = 2 ** rng.uniform(-4.5, -1.5)
             dark = [with_noise(rng, exposure * lit[0]), exposure * lit[1]]
-        elif rng.random() < 0.5:
-            exposure = 2 ** rng.uniform(-0.5, 0.5)
-            dark = [np.minimum(exposure * image, 255) for image in dark]
+        elif rng.random() < RE_EXPOSED_SHARE:
+            towards_lit = rng.uniform(-0.3, 0.35)
+            dark = [re_exposed(low, high, towards_lit) for low, high in zip(dark, lit, strict=True)]
         if lighting == "uneven":
             masks = view.cut_mask(uneven_light(rng))
             dark = [low + mask * (high - low) for low, high, mask in zip(dark, lit, masks, strict=True)]

@@ -59,5 +59,5 @@ def test_samples_are_dark_uneven_and_lit(batch):
     light = (batch.dark_thumbnail / batch.lit_thumbnail).mean(1).flatten(1).numpy()
     least, most = light.min(1), light.max(1)
     assert np.mean(most < 0.4) > 0.35
-    assert np.mean((least < 0.3) & (most > 0.6)) > 0.2
-    assert np.mean(least == 1) > 0.08
+    assert np.mean((least < 0.3) & (most > 0.6)) > 0.15
+    assert np.mean(least == 1) > 0.04
