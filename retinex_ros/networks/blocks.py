@@ -60,8 +60,7 @@ class Blocks(nn.Module):
         padded = functional.pad(gain, (1, 1, 1, 1), mode="replicate")
         beside = torch.cat([padded[..., :-2], padded[..., 1:-1], padded[..., 2:]], 1)
         rows = write_blocks(beside.permute(0, 2, 3, 1), self.shares.repeat_interleave(3, dim=1)[None])
-        above_and_below = torch.arange(gain.shape[2])[:, None] + torch.arange(3)
-        spread: Tensor = self.shares.T @ rows.flatten(2).index_select(1, above_and_below.flatten()).unflatten(
-            1, (-1, 3)
-        )
+        index = torch.arange(gain.shape[2], device=gain.device)[:, None] + torch.arange(3, device=gain.device)
+        above_and_below = rows.flatten(2).index_select(1, index.flatten()).unflatten(1, (-1, 3))
+        spread: Tensor = self.shares.T @ above_and_below
         return (block_rows(pixels, self.size) * spread).reshape(pixels.shape)
