@@ -44,3 +44,27 @@ def write_bag(folder, kind="sqlite3"):
                 get_typestore(Stores.ROS2_HUMBLE).cdr_to_ros1(data, name) if kind == "ros1" else data,
             )
     return path
+
+
+def write_camera_bag(path, frames):
+    """At 30 Hz from STAMPS[0]. A frame may be bytes, which are written as they are."""
+    with rosbag2.Writer(path, version=8) as writer:
+        store = get_typestore(Stores.ROS2_HUMBLE)
+        connection = writer.add_connection("/camera/image_raw", "sensor_msgs/msg/Image", typestore=store)
+        for index, frame in enumerate(frames):
+            stamp, data = STAMPS[0] + index * 10**9 // 30, frame
+            if not isinstance(frame, bytes):
+                message = message_of(frame)
+                message.header.stamp.sec, message.header.stamp.nanosec = divmod(stamp, 10**9)
+                data = serialize_message(message)
+            writer.write(connection, stamp, data)
+    return path
+
+
+def write_video(path, frames, rate=30):
+    """Lossless."""
+    video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"FFV1"), rate, frames[0].shape[1::-1])
+    for frame in frames:
+        video.write(frame)
+    video.release()
+    return path

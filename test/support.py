@@ -1,10 +1,12 @@
 """Helpers for the tests."""
 
+import io
 import os
 import signal
 import subprocess
 import sys
 import time
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -18,6 +20,7 @@ from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile
 from sensor_msgs.msg import CompressedImage, Image
 
+from retinex_ros.cli.main import main
 from retinex_ros.media.decoder import Decoder, DecoderSettings
 from retinex_ros.transport import PROFILE_VARIABLES
 
@@ -31,6 +34,13 @@ def retinex(*arguments, env=None):
     return subprocess.run(
         [SCRIPTS / "retinex", *map(str, arguments)], capture_output=True, text=True, timeout=300, env=env
     )
+
+
+def retinex_here(*arguments):
+    """In this process, which has already paid for importing torch."""
+    with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
+        status = main(list(map(str, arguments)))
+    return SimpleNamespace(returncode=status, stdout=out.getvalue(), stderr=err.getvalue())
 
 
 def assert_refused(result, *words):
@@ -55,6 +65,26 @@ def compressed_of(frame, suffix=".jpg", label="jpeg", *, second=1):
     image = CompressedImage(header=message_of(frame, second=second).header, format=label)
     image.data.frombytes(cv2.imencode(suffix, frame)[1].tobytes())
     return image
+
+
+def stamped(images):
+    """At 30 Hz."""
+    images = list(images)
+    for index, image in enumerate(images):
+        image.header.stamp.sec, image.header.stamp.nanosec = divmod(10**11 + index * 10**9 // 30, 10**9)
+    return images
+
+
+def play(rig, camera, images, *, watching=None):
+    """Send each image once, as soon as the node has found the camera and the test has found the node's output."""
+    rig.wait_until(camera.get_subscription_count)
+    if watching:
+        rig.wait_until(lambda: rig.node.count_publishers(rig.node.resolve_topic_name(watching)))
+    # Each side of a connection learns of it separately.
+    rig.spin_for(0.4)
+    for image in images:
+        camera.publish(image)
+        rig.spin_for(0.03)
 
 
 def fast_dds_defaults():
@@ -129,7 +159,7 @@ class Rig:
         return reports
 
     def call(self, kind, service, **request):
-        client = self.node.create_client(kind, f"enhance_node/{service}")
+        client = self.node.create_client(kind, service)
         self.wait_until(client.service_is_ready)
         # A reply is lost if the server has not yet found the client.
         self.spin_for(0.2)
@@ -139,7 +169,7 @@ class Rig:
 
     def set(self, name, value):
         parameters = [Parameter(name, value=value).to_parameter_msg()]
-        return self.call(SetParameters, "set_parameters", parameters=parameters).results[0]
+        return self.call(SetParameters, "enhance_node/set_parameters", parameters=parameters).results[0]
 
     def spin_for(self, seconds):
         end = time.monotonic() + seconds

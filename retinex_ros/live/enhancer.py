@@ -45,6 +45,11 @@ class Enhancer:
         """Whether TensorRT is building an engine, while frames run on CUDA."""
         return self._model.runtime.building
 
+    @property
+    def checksum(self) -> str:
+        """The SHA-256 that names the model."""
+        return self._model.checksum
+
     def prepare(self, frame: Frame) -> None:
         """Wait until frames of this size and depth take the GPU's fast path, which a stream reaches by itself."""
         check_frame(frame)

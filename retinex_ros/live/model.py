@@ -45,6 +45,7 @@ class Model:
         # Without a checksum the graph may have been edited, and its fp16 form would be the old one.
         if runtime.routes and settings.precision == "fp16" and checksum and HALF_GRAPH_KEY in metadata:
             runtime.fast_graph = base64.b64decode(metadata[HALF_GRAPH_KEY])
+        self.checksum = checksum or hashlib.sha256(contents).hexdigest()
         self.size_multiple = int(metadata[SIZE_MULTIPLE_KEY])
         self.no_exposure: Exposure = np.zeros(runtime.session.input_shapes["exposure"], np.float32)
 

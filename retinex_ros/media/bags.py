@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from retinex_ros.errors import RetinexError, one_line, require
 from retinex_ros.media.encodings import DEPTH_ENCODINGS
@@ -47,6 +47,18 @@ def reading(path: Path) -> Iterator["AnyReader"]:
         raise
     except Exception as error:  # Damage surfaces as the error of whichever storage or codec meets it.
         raise RetinexError(f"{path} is not a readable bag: {one_line(error)}") from error
+
+
+def parsed(reader: "AnyReader", data: bytes, kind: str) -> Any:
+    try:
+        return reader.deserialize(data, kind)
+    except Exception as error:  # rosbags lets the errors of struct, NumPy and its assertions through
+        raise RetinexError(f"it is not a whole {kind}") from error
+
+
+def stamp_of(message: Any) -> int:
+    """In nanoseconds."""
+    return int(message.header.stamp.sec) * 10**9 + int(message.header.stamp.nanosec)
 
 
 def is_depth(reader: "AnyReader", topic: str) -> bool:

@@ -1,5 +1,6 @@
 """Image files as OpenCV arrays."""
 
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from retinex_ros.errors import RetinexError
-from retinex_ros.files import replacing
+from retinex_ros.files import write_whole
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
 
@@ -19,14 +20,35 @@ def natural_order(path: Path) -> list[int | str]:
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]+)", str(path)))]
 
 
+def is_image(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES
+
+
 def list_images(folder: Path) -> list[Path]:
     """The images in a folder, without hidden files such as the ._ twins that macOS leaves."""
     if not folder.is_dir():
         raise RetinexError(f"{folder} is not a folder")
-    paths = [path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES and not path.name.startswith(".")]
+    paths = [path for path in folder.iterdir() if is_image(path) and not path.name.startswith(".")]
     if not paths:
         raise RetinexError(f"{folder} holds no images ({', '.join(SUFFIXES)})")
     return sorted(paths, key=natural_order)
+
+
+def find_images(folder: Path, *, without: Path | None = None) -> tuple[list[Path], list[Path]]:
+    """The images in a folder and below it, in natural order, and the other files. Hidden ones are in neither list."""
+
+    def refuse(error: OSError) -> None:
+        raise error
+
+    files, seen = [], {without.resolve()} if without and without.resolve() != folder.resolve() else set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        seen.add(Path(parent).resolve())
+        folders[:] = [name for name in folders if not name.startswith(".") and Path(parent, name).resolve() not in seen]
+        files += [Path(parent, name) for name in names if not name.startswith(".")]
+    files.sort(key=natural_order)
+    if not any(map(is_image, files)):
+        raise RetinexError(f"{folder} holds no images ({', '.join(SUFFIXES)})")
+    return [path for path in files if is_image(path)], [path for path in files if not is_image(path)]
 
 
 def read_image(path: Path, *, as_bgr8: bool = False) -> NDArray[Any]:
@@ -39,8 +61,11 @@ def read_image(path: Path, *, as_bgr8: bool = False) -> NDArray[Any]:
     return image
 
 
+def encode_image(image: NDArray[Any], suffix: str) -> bytes:
+    return cv2.imencode(suffix, image)[1].tobytes()
+
+
 def write_image(path: Path, image: NDArray[Any]) -> None:
-    if path.suffix.lower() not in SUFFIXES:
+    if not is_image(path):
         raise RetinexError(f"{path} must end in one of {', '.join(SUFFIXES)}")
-    with replacing(path) as draft:
-        draft.write_bytes(cv2.imencode(path.suffix, image)[1].tobytes())
+    write_whole(path, encode_image(image, path.suffix))

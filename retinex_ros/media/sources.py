@@ -10,7 +10,7 @@ import cv2
 from numpy.typing import NDArray
 
 from retinex_ros.errors import RetinexError
-from retinex_ros.media.images import SUFFIXES, list_images, read_image
+from retinex_ros.media.images import is_image, list_images, read_image
 from retinex_ros.media.tunnel import Tunnel
 
 
@@ -36,7 +36,7 @@ def open_source(path: Path) -> Source:
         return Source(lambda: map(read_image, paths))
     if not path.exists():
         raise RetinexError(f"there is no image, folder, video or bag at {path}")
-    if path.suffix.lower() in SUFFIXES:
+    if is_image(path):
         image = read_image(path)
         return Source(lambda: iter([image]))
     # An absolute path cannot be taken for a URL.

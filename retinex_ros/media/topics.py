@@ -3,6 +3,7 @@
 IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 COMPRESSED = "/compressed"
+KEYFRAMES = "keyframes/image"
 
 
 def beside(image_topic: str, name: str) -> str:

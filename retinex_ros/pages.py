@@ -1,0 +1,28 @@
+"""HTML pages, from the templates beside the code. Every value is escaped."""
+
+import base64
+from typing import Any
+
+from numpy.typing import NDArray
+
+from retinex_ros.errors import require
+from retinex_ros.media.compressed import encode_jpeg
+
+JPEG_QUALITY = 88
+
+
+def render(template: str, **values: object) -> bytes:
+    jinja = require("jinja2")
+    pages = jinja.Environment(
+        loader=jinja.PackageLoader("retinex_ros"), autoescape=True, undefined=jinja.StrictUndefined
+    )
+    # A file's name may hold bytes that are no text.
+    return str(pages.get_template(template).render(values)).encode(errors="replace")
+
+
+def preview(picture: NDArray[Any], widest: int) -> bytes:
+    return encode_jpeg(picture, quality=JPEG_QUALITY, widest=widest)
+
+
+def embedded(contents: bytes, kind: str = "image/jpeg") -> str:
+    return f"data:{kind};base64,{base64.b64encode(contents).decode()}"

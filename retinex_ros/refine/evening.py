@@ -1,0 +1,69 @@
+"""Evening out the light that the live network has left, by CGNet's illumination of its picture."""
+
+import cv2
+import numpy as np
+
+from retinex_ros.refine.fit import Planes
+
+# Light is worked on in squares of this side, and its lengths below are in those pixels.
+SIDE = 128
+# Added to the illumination, so that the blackest places, which hold only noise, are not lifted without limit.
+BLACK = 0.04
+# A step in log illumination well over this is an edge, which is more often paint than light.
+EDGE = 0.05
+# The deviation of the raw frame's light, with white at 1, over which evening fades in. A frame that is dark all over
+# lies below; what is still uneven in its live picture is the colour of things.
+EVEN, UNEVEN = 0.025, 0.055
+BROAD = 12
+# The gain follows the picture's edges on a copy of at most this length, within a window of this many light pixels.
+GUIDE_LONGEST, GUIDE_WINDOW = 640, 17
+# Contrast in the guide, as a logarithm, below which the gain ignores it.
+GUIDE_FLAT = 0.15
+
+
+def gradual_part(light: Planes) -> Planes:
+    """What is left without the edges: the surface whose slopes best fit the gentle ones, by a cosine transform."""
+    down, across = np.diff(light, axis=0, append=light[-1:]), np.diff(light, axis=1, append=light[:, -1:])
+    gentle = np.exp(-(down**2 + across**2) / EDGE**2)
+    divergence = np.diff(down * gentle, axis=0, prepend=0) + np.diff(across * gentle, axis=1, prepend=0)
+    waves = 2 * np.cos(np.pi * np.arange(SIDE) / SIDE) - 2
+    laplacian = waves[:, None] + waves
+    laplacian[0, 0] = np.inf
+    return np.asarray(cv2.idct(cv2.dct(divergence) / laplacian), np.float32)
+
+
+def light_left(illumination: Planes, raw_illumination: Planes) -> Planes:
+    """The part of CGNet's log illumination that is taken to be light, about its mean."""
+    fitted, raw = (cv2.resize(plane, (SIDE, SIDE)) for plane in (illumination, raw_illumination))
+    light, broad = np.log(fitted + BLACK), cv2.GaussianBlur(raw, (0, 0), BROAD)
+    unevenness = np.interp(cv2.GaussianBlur(raw, (0, 0), 8).std(), (EVEN, UNEVEN), (0, 1))
+    # Edges count as far as the picture is still dark where the raw frame was, as at the mouth of a passage.
+    likeness = max(cv2.matchTemplate(light, np.log(broad), cv2.TM_CCOEFF_NORMED).item(), 0) ** 4
+    left: Planes = np.float32(unevenness) * (likeness * (light - light.mean()) + (1 - likeness) * gradual_part(light))
+    return left
+
+
+def along_edges(coarse: Planes, guide: Planes) -> Planes:
+    """A guided filter: enlarge to the guide's size, with any step where the guide's is, so that no halo shows."""
+
+    def mean(plane: Planes) -> Planes:
+        return np.asarray(cv2.blur(plane, (GUIDE_WINDOW, GUIDE_WINDOW)), np.float32)
+
+    small, size = cv2.resize(guide, coarse.shape[::-1], interpolation=cv2.INTER_AREA), guide.shape[::-1]
+    slope = (mean(small * coarse) - mean(small) * mean(coarse)) / (mean(small**2) - mean(small) ** 2 + GUIDE_FLAT**2)
+    offset = mean(coarse) - slope * mean(small)
+    return np.asarray(cv2.resize(mean(slope), size) * guide + cv2.resize(mean(offset), size), np.float32)
+
+
+def even_out(picture: Planes, illumination: Planes, raw_illumination: Planes, gamma: float) -> Planes:
+    """Equations 8 and 9 on the light that is left in a BGR picture, with white at 1. Its mean level does not rise."""
+    shrink = min(GUIDE_LONGEST / max(picture.shape), 1)
+    size = [max(round(side * shrink), 1) for side in picture.shape[1::-1]]
+    small = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
+    brightest = cv2.GaussianBlur(np.maximum.reduce(cv2.split(small)), (0, 0), 0.7)
+    gain = np.exp(along_edges(-gamma * light_left(illumination, raw_illumination), np.log(brightest + BLACK)))
+    shade = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
+    gain *= (shade.mean() + 1e-6) / ((shade * gain).mean() + 1e-6)
+    # Gain gives way as a place nears white, so that a bright thing in a shadow keeps its colour.
+    gain = np.minimum(gain, gain / (1 + (gain - 1) * brightest**2))
+    return np.asarray(picture * cv2.merge([cv2.resize(gain, picture.shape[1::-1])] * 3), np.float32)

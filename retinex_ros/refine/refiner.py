@@ -1,0 +1,66 @@
+"""Keyframe in, refined picture out."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+
+from retinex_ros.live.enhancer import Enhancer
+from retinex_ros.live.frames import Frame, check_frame, from_model
+from retinex_ros.refine.evening import even_out
+from retinex_ros.refine.fit import Fit, OnStep, Planes, choose_device, fit
+from retinex_ros.refine.paper import brighten
+from retinex_ros.refine.settings import RefineSettings
+
+# OpenCV's codes for the three mirror images.
+MIRRORS = (0, 1, -1)
+
+
+class Refinement(NamedTuple):
+    picture: Frame
+    fit: Fit
+
+
+def as_planes(frame: Frame) -> Planes:
+    """BGR, with white at 1."""
+    colour = frame if frame.shape[2:] == (3,) else cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR)
+    return np.multiply(colour, np.float32(1 / np.iinfo(frame.dtype).max), dtype=np.float32)
+
+
+class Refiner:
+    """Each result depends only on the frame and the settings. It sets torch's thread count, for the whole process."""
+
+    def __init__(self, settings: RefineSettings | None = None) -> None:
+        self.settings = settings = settings or RefineSettings()
+        self.device = choose_device(settings.device)
+        self.enhancer = Enhancer(settings)
+        torch.set_num_threads(settings.threads)
+
+    def refine(self, frame: Frame) -> Frame:
+        """Return a new uint8 array of the same shape, from a BGR or mono frame in uint8 or uint16."""
+        return self.process(frame).picture
+
+    def process(self, frame: Frame, on_step: OnStep = lambda: None) -> Refinement:
+        """`refine`, with CGNet's components and losses. `on_step` is called after each step of the fit."""
+        check_frame(frame)
+        settings = self.settings
+        image, raw_illumination = (as_planes(frame), None) if settings.paper else self._live(frame)
+        fitted = fit(cv2.resize(image, (settings.side,) * 2, interpolation=cv2.INTER_AREA), settings, on_step)
+        if raw_illumination is None:
+            image = brighten(image, fitted.illumination, settings.gamma)
+        else:
+            image = even_out(image, fitted.illumination, raw_illumination, settings.gamma * settings.strength)
+        return Refinement(from_model(cv2.convertScaleAbs(image, alpha=255), frame.shape), fitted)
+
+    def _live(self, frame: Frame) -> tuple[Planes, Planes]:
+        """The mean of the live network's pictures of the frame and its mirror images, whose errors partly cancel.
+
+        It has the exposure of the live picture itself.
+        """
+        result = self.enhancer.process(frame)
+        total = as_planes(result.picture)
+        exposure = sum(cv2.mean(total))
+        for mirror in MIRRORS:
+            total += as_planes(cv2.flip(self.enhancer.enhance(cv2.flip(frame, mirror)), mirror))
+        return total * np.float32(exposure / (sum(cv2.mean(total)) or 1)), result.illumination
