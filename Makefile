@@ -15,7 +15,7 @@ CANDIDATES := python3 python3.12 python3.11 python3.10
 SUITABLE := import sys, ensurepip; assert (3, 10) <= sys.version_info[:2] <= (3, 12)
 ADVICE := Found no Python 3.10 to 3.12 with venv. On Ubuntu 22.04 or 24.04: sudo apt install python3-venv. \
 	Elsewhere: uv python install 3.12
-ROS_WHEELS := 'ros-jazzy-rclpy[fastrtps]' ros-jazzy-sensor-msgs ros-jazzy-diagnostic-msgs cv-bridge
+ROS_WHEELS := 'ros-jazzy-rclpy[fastrtps]' ros-jazzy-sensor-msgs ros-jazzy-diagnostic-msgs ros-jazzy-std-srvs cv-bridge
 endif
 
 # Named after the ROS in use, so that .venv is made afresh when that changes.

@@ -8,13 +8,13 @@ DATA_FOLDERS = ("models", "config")
 
 setup(
     name=NAME,
-    version="0.2.0",
+    version="0.3.0",
     description="Real-time low-light enhancement for robot cameras",
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=[*find_packages(include=[NAME, f"{NAME}.*"]), *(f"{NAME}.{folder}" for folder in DATA_FOLDERS)],
     package_dir={f"{NAME}.{folder}": folder for folder in DATA_FOLDERS},
-    package_data={NAME: ["py.typed"], **{f"{NAME}.{folder}": ["*"] for folder in DATA_FOLDERS}},
+    package_data={NAME: ["py.typed", "templates/*"], **{f"{NAME}.{folder}": ["*"] for folder in DATA_FOLDERS}},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -22,10 +22,11 @@ setup(
         # `colcon build --symlink-install` sees these folders only because they are listed here.
         *((f"share/{NAME}/{folder}", glob(f"{folder}/*")) for folder in DATA_FOLDERS),
     ],
-    install_requires=["numpy", "opencv-python-headless", "rosbags", "simplejpeg", "tqdm"],
+    install_requires=["av>=14.1", "jinja2", "numpy", "opencv-python-headless", "rosbags", "simplejpeg", "tqdm"],
     extras_require={
         "cpu": ["onnxruntime"],
         "gpu": ["onnxruntime-gpu"],
+        "refine": ["torch>=2.4"],
         "train": ["torch>=2.9", "onnx", "onnxscript"],
         "test": [
             "colcon-bash",
@@ -36,6 +37,7 @@ setup(
             "pytest",
             "pyyaml",
             "ruff",
+            "scikit-image",
             "types-tqdm",
             "wheel",
         ],
@@ -44,6 +46,8 @@ setup(
         "console_scripts": [
             "retinex = retinex_ros.cli.main:main",
             "enhance_node = retinex_ros.nodes.scripts:enhance_node",
+            "keyframe_node = retinex_ros.nodes.scripts:keyframe_node",
+            "refine_node = retinex_ros.nodes.scripts:refine_node",
             "camera_node = retinex_ros.nodes.scripts:camera_node",
         ]
     },

@@ -24,11 +24,11 @@ if [[ -z ${ROS_DISTRO:-} ]]; then # NVIDIA's bases are Ubuntu 22.04 without ROS.
     install_packages /tmp/ros.deb
     apt-get update
 fi
-install_packages "ros-$ROS_DISTRO"-{ros-core,ros2launch,cv-bridge} python3-{colcon-common-extensions,opencv,pip,tqdm}
+install_packages "ros-$ROS_DISTRO"-{ros-core,ros2launch,cv-bridge,std-srvs} python3-{colcon-common-extensions,opencv,pip,tqdm}
 rm -rf /var/lib/apt/lists/* /tmp/ros.deb
 
 "$here/runtime.sh" python3 "$target"
-python3 -m pip install --constraint "$here/constraints.txt" rosbags simplejpeg
+python3 -m pip install --constraint "$here/constraints.txt" av jinja2 rosbags simplejpeg
 if [[ ${TORCH:-false} == true ]]; then
     case $target in
     jetson)

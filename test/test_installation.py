@@ -13,7 +13,8 @@ import pytest
 from retinex_ros import Enhancer, Settings
 
 from recordings import FRAMES, write_bag
-from support import CHECKOUT, decode, message_of, noise
+from sequences import noisy, pan
+from support import CHECKOUT, decode, message_of, noise, play, stamped
 
 FRAME = noise(48, 64, 3)
 PIP = (sys.executable, "-m", "pip", "--quiet")
@@ -102,6 +103,21 @@ class TestLaunch:
         self.launch(rig, workspace, f"params_file:={mine}", f"output:={rig.namespace}/bright", "provider:=cpu")
         answer = rig.exchange(rig.camera("eye"), message_of(FRAME), rig.listen("bright"))
         np.testing.assert_array_equal(decode(answer), Enhancer(Settings(max_gain=2)).enhance(FRAME))
+
+    def test_keyframes_are_picked_and_refined(self, rig, workspace, tmp_path):
+        common = [f"namespace:={rig.namespace}", f"keyframe_store:={tmp_path / 'robot'}"]
+        launches = [
+            self.launch(rig, workspace, *common, "keyframes:=true", "input:=eye"),
+            self.launch(rig, workspace, *common, f"refined_store:={tmp_path / 'record'}", file="refine.launch.py"),
+        ]
+        received, camera = rig.listen("refined/image"), rig.camera("eye")
+        rig.wait_until(lambda: camera.get_subscription_count() == 2)
+        images = stamped(map(message_of, noisy(pan(30))))
+        play(rig, camera, images, watching="refined/image")
+        rig.wait_until(lambda: received)
+        assert received[0].header in [image.header for image in images]
+        assert [len(list(tmp_path.glob(f"{store}/*/original.png"))) for store in ("robot", "record")] == [1, 1]
+        assert [(launch.stop(), launch.log.count("finished cleanly")) for launch in launches] == [(0, 2), (0, 1)]
 
     def test_a_missing_params_file_stops_the_launch(self, rig, workspace):
         launch = self.launch(rig, workspace, "params_file:=absent.yaml")

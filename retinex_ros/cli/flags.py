@@ -1,11 +1,11 @@
 """Flags made from a dataclass of settings."""
 
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from argparse import BooleanOptionalAction, Namespace, _ActionsContainer
 from dataclasses import fields
 from typing import Any
 
 
-def add_flags(parser: ArgumentParser, settings_class: Any, *, without: tuple[str, ...] = ()) -> None:
+def add_flags(parser: _ActionsContainer, settings_class: Any, *, without: tuple[str, ...] = ()) -> None:
     for entry in fields(settings_class):
         if entry.name in without:
             continue

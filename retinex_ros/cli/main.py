@@ -8,6 +8,7 @@ from retinex_ros.errors import RetinexError
 
 VERBS = {
     "enhance": "enhance an image",
+    "refine": "refine images or keyframes with CGNet",
     "benchmark": "time the model beside its peers",
     "doctor": "check this computer, and name the cure for each problem",
     "prepare": "build TensorRT's engine ahead of time",

@@ -12,19 +12,18 @@ from retinex_ros.errors import RetinexError
 from retinex_ros.media.topics import COMPRESSED, beside
 from retinex_ros.nodes.camera_info import CameraInfoRelay
 from retinex_ros.nodes.enhance_settings import EnhanceSettings
-from retinex_ros.nodes.health import ERROR, REPORT_PERIOD, WARN, Health
+from retinex_ros.nodes.health import Health
 from retinex_ros.nodes.memory import release_freed_frames
 from retinex_ros.nodes.parameters import declare, follow_changes
 from retinex_ros.nodes.runner import every, run_node
-from retinex_ros.nodes.silence import explain_silence
+from retinex_ros.nodes.silence import PATIENCE, silence
+from retinex_ros.nodes.status import ERROR, REPORT_PERIOD, WARN
 from retinex_ros.nodes.stream import Arrival, Stream
 from retinex_ros.nodes.subscriptions import FollowingSubscription
 from retinex_ros.nodes.topics import resolve_topic
 from retinex_ros.nodes.views import make_views, view_topics
 from retinex_ros.nodes.worker import NewestFirst
 
-# Seconds without a frame, or on one frame, before the node says so.
-PATIENCE = 3.0
 # Enough to count the frames that come while publish() holds the GIL. Only the newest is enhanced.
 INPUT_DEPTH = 2
 # How long the executor rests after a frame: a share of the time between frames, up to some seconds.
@@ -77,15 +76,9 @@ class Enhance:
         # The executor's own work would take the GIL and a core from this frame, so it rests until the next is near.
         self._worker.wait_until_idle(min(REST_SHARE * (self._last_arrival - before), LONGEST_REST))
 
-    def _silence(self) -> str:
-        subscription = self._input.subscription
-        if (quiet := time.monotonic() - self._last_arrival) < PATIENCE:
-            return ""
-        return f"no frames on {subscription.topic_name} for {quiet:.0f} s: {explain_silence(self._node, subscription)}"
-
     def _report(self) -> None:
         problems, busy, fallback = self._health.problems, self._worker.check(), self._stream.fallback
-        problems.note("silence", ERROR, self._silence())
+        problems.note("silence", ERROR, silence(self._node, self._input.subscription, self._last_arrival))
         problems.note("stall", ERROR, f"stalled: one frame has taken {busy:.0f} s so far" if busy >= PATIENCE else "")
         problems.note("fallback", WARN, fallback and f"falling back to {self._stream.provider}: {fallback}")
         activity = self._stream.activity if self._health.counts["received"] else "waiting for the first frame"

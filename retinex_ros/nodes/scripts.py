@@ -25,6 +25,14 @@ def enhance_node() -> int:
     return run_script("enhance")
 
 
+def keyframe_node() -> int:
+    return run_script("keyframe")
+
+
+def refine_node() -> int:
+    return run_script("refine")
+
+
 def camera_node() -> int:
     return run_script("camera")
 

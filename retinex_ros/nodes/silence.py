@@ -1,6 +1,7 @@
 """Why no frames arrive, and what cures it."""
 
 import os
+import time
 
 from rclpy.node import Node
 from rclpy.qos import QoSCompatibility, ReliabilityPolicy, qos_check_compatible
@@ -9,6 +10,9 @@ from rclpy.utilities import get_rmw_implementation_identifier
 
 from retinex_ros.media.topics import COMPRESSED, COMPRESSED_IMAGE, IMAGE
 from retinex_ros.transport import PROFILE_VARIABLES, profile_for, small_socket_buffer
+
+# Seconds without a frame, or on one frame, before a node says so.
+PATIENCE = 3.0
 
 
 def image_topics(node: Node) -> list[str]:
@@ -48,5 +52,9 @@ def cause_of_silence(node: Node, subscription: Subscription) -> str:
     return f"{publisher.node_name} publishes it, so either {', or '.join(causes)}"
 
 
-def explain_silence(node: Node, subscription: Subscription) -> str:
-    return f"{cause_of_silence(node, subscription)}. Image topics seen: {', '.join(image_topics(node)) or 'none'}"
+def silence(node: Node, subscription: Subscription, last_arrival: float) -> str:
+    """Empty while frames come."""
+    if (quiet := time.monotonic() - last_arrival) < PATIENCE:
+        return ""
+    cause, seen = cause_of_silence(node, subscription), ", ".join(image_topics(node)) or "none"
+    return f"no frames on {subscription.topic_name} for {quiet:.0f} s: {cause}. Image topics seen: {seen}"

@@ -15,7 +15,8 @@ from retinex_ros.live.plain import brightened, unchanged
 from retinex_ros.media.decoder import Decoder
 from retinex_ros.nodes.camera_info import CameraInfoRelay
 from retinex_ros.nodes.enhance_settings import EnhanceSettings
-from retinex_ros.nodes.health import ERROR, REPORT_PERIOD, WARN, Health
+from retinex_ros.nodes.health import Health
+from retinex_ros.nodes.status import ERROR, REPORT_PERIOD, WARN
 from retinex_ros.nodes.views import Shot, View
 from retinex_ros.nodes.wire import read_compressed_image, read_image, stamp_seconds
 

@@ -38,7 +38,7 @@ def test_live_parameters_change_the_next_frame_and_bad_values_change_nothing(rig
 def test_each_parameter_is_described_with_its_limits(rig):
     rig.start("enhance_node")
     names = [entry.name for entry in fields(EnhanceSettings)]
-    described = rig.call(DescribeParameters, "describe_parameters", names=names).descriptors
+    described = rig.call(DescribeParameters, "enhance_node/describe_parameters", names=names).descriptors
     assert {each.name for each in described if not each.read_only} == {"strength", "brightness", "max_gain", "bypass"}
     assert all(each.description for each in described)
     unlimited = [
