@@ -71,5 +71,5 @@ $(VENV)-demo: $(VENV) setup.py constraints.txt
 	@touch $@
 
 $(VENV)-test: $(VENV)-demo
-	$(PIP) --editable '.[cpu,train,test]'
+	$(PIP) --editable '.[cpu,evaluate,train,test]'
 	@touch $@

@@ -22,10 +22,11 @@ setup(
         # `colcon build --symlink-install` sees these folders only because they are listed here.
         *((f"share/{NAME}/{folder}", glob(f"{folder}/*")) for folder in DATA_FOLDERS),
     ],
-    install_requires=["av>=14.1", "jinja2", "numpy", "opencv-python-headless", "rosbags", "simplejpeg", "tqdm"],
+    install_requires=["av>=14.1", "jinja2", "numpy", "opencv-python-headless", "rosbags>=0.11", "simplejpeg", "tqdm"],
     extras_require={
         "cpu": ["onnxruntime"],
         "gpu": ["onnxruntime-gpu"],
+        "evaluate": ["matplotlib>=3.7", "scikit-image"],
         "refine": ["torch>=2.4"],
         "train": ["torch>=2.9", "onnx", "onnxscript"],
         "test": [
@@ -37,7 +38,6 @@ setup(
             "pytest",
             "pyyaml",
             "ruff",
-            "scikit-image",
             "types-tqdm",
             "wheel",
         ],

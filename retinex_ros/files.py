@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 DRAFT = ".draft-"
 
@@ -27,18 +28,33 @@ def remove(path: Path) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a draft's path, and move the draft, a file or a folder of files, to `path` if the block ends well."""
+    """Yield a draft's path, and move the draft, a file or a folder, to `path` if the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
     # The end of the name is kept for its suffix, and no more, so that the longest legal name still fits.
     draft = path.with_name(f"{DRAFT}{os.urandom(4).hex()}-{path.name[-40:]}")
     try:
         yield draft
-        for part in [*(draft.iterdir() if draft.is_dir() else ()), draft]:
+        for part in [*(draft.rglob("*") if draft.is_dir() else ()), draft]:
             sync(part)
         draft.replace(path)
         sync(path.parent)
     finally:
         remove(draft)
+
+
+@contextmanager
+def merging_into(folder: Path) -> Iterator[Path]:
+    """Yield a draft folder whose files move to `folder` if the block ends well, beside any that are there."""
+    if not folder.exists():
+        with replacing(folder) as draft:
+            draft.mkdir()
+            yield draft
+        return
+    with TemporaryDirectory(prefix=DRAFT, dir=folder) as name:
+        yield Path(name)
+        for path in [path for path in Path(name).rglob("*") if path.is_file()]:
+            with replacing(folder / path.relative_to(name)) as draft:
+                path.rename(draft)
 
 
 def write_whole(path: Path, contents: bytes) -> None:

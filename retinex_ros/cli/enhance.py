@@ -1,27 +1,103 @@
-"""Enhance an image file."""
+"""Enhance an image, a folder, a video or a bag."""
 
 from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from retinex_ros.cli.flags import add_flags, given
+from retinex_ros.cli.outputs import check_output, check_output_folder, mark_output_folder
+from retinex_ros.cli.progress import Faults, note_strays, progress, say
 from retinex_ros.errors import RetinexError
+from retinex_ros.files import write_whole
 from retinex_ros.live.enhancer import Enhancer
 from retinex_ros.live.settings import Settings
-from retinex_ros.media.images import read_image, write_image
+from retinex_ros.media import bags, images, video
+from retinex_ros.media.bag_writer import check_replaceable, in_format_of
+from retinex_ros.media.decoder import DecoderSettings
+from retinex_ros.media.footage import Footage, FootageSettings, open_footage
+from retinex_ros.media.video_writer import CODECS
+from retinex_ros.offline.ahead import ahead
+from retinex_ros.offline.bag import enhance_bag, plan_routes
+from retinex_ros.offline.pictures import enhanced, image_file, into_folder, into_video
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("input", type=Path, help="PNG, JPEG, BMP, TIFF or WebP")
-    parser.add_argument("output", type=Path, help="its suffix chooses the format")
+    parser.add_argument("input", type=Path, help="an image, a folder of images, a video or a bag")
+    parser.add_argument("output", type=Path, help="of the same kind, or a video; its suffix chooses the format")
     parser.add_argument("--force", action="store_true", help="replace an existing output")
-    add_flags(parser, Settings, without=("adaptation_time", "precision", "engine_cache"))
+    parser.add_argument("--side-by-side", action="store_true", help="put the original on the left of each picture")
+    add_flags(parser, Settings)
+    reading = parser.add_argument_group("folders and bags")
+    reading.add_argument(
+        "--topic", dest="topics", action="append", default=[], help="a bag's image topic, in place of all its cameras"
+    )
+    reading.add_argument("--raw", action="store_true", help="write a compressed camera's pictures uncompressed")
+    add_flags(reading, FootageSettings, without=("topic",))
+
+
+def bag_to_bag(arguments: Namespace, settings: Settings, faults: Faults) -> None:
+    source, target = arguments.input, arguments.output
+    if arguments.side_by_side or images.is_image(target):
+        raise RetinexError(f"to look at a bag, write a video such as {target.with_suffix('.mp4')}")
+    check_output(target, source, force=arguments.force or (target.is_dir() and not any(target.iterdir())))
+    check_replaceable(target)
+    routes = plan_routes(source, arguments.topics, raw=arguments.raw)
+    decoding = DecoderSettings(**given(arguments, DecoderSettings))
+    for route in routes:
+        print(f"{route.source} -> {route.image.name}", flush=True)
+    with ExitStack() as stack:
+        converted = stack.enter_context(in_format_of(target, source))
+        with bags.reading(converted) as reader:
+            bar = stack.enter_context(progress(None, reader.message_count, "message"))
+        enhance_bag(converted, target, routes, (settings, decoding), faults, bar.update)
+
+
+def choose_target(arguments: Namespace, footage: Footage) -> Path:
+    source, target = arguments.input, arguments.output
+    if video.is_video(target):
+        if target.suffix.lower() not in CODECS:
+            raise RetinexError(f"{target} must end in one of {', '.join(CODECS)}")
+    elif source.is_dir():
+        if images.is_image(target) and not target.is_dir():
+            raise RetinexError(f"{source} is a folder, so the output must be a folder or a video, not {target}")
+        check_output_folder(target, source, footage.files, force=arguments.force)
+        return Path(target)
+    elif target.is_dir():
+        return choose_target(Namespace(**vars(arguments) | {"output": target / source.name}), footage)
+    elif footage.rate or not images.is_image(target):
+        raise RetinexError(f"{target} must end in one of {', '.join(CODECS if footage.rate else images.SUFFIXES)}")
+    if video.is_video(target) and not footage.rate:
+        raise RetinexError(f"{source} is one image, so the output cannot be a video")
+    check_output(target, source, force=arguments.force)
+    return Path(target)
+
+
+def footage_to_pictures(arguments: Namespace, settings: Settings, faults: Faults) -> None:
+    source, to_video = arguments.input, video.is_video(arguments.output)
+    if len(arguments.topics) > 1:
+        raise RetinexError("only a bag can hold more than one topic")
+    reading = FootageSettings(**given(arguments, FootageSettings))
+    reading = replace(reading, topic="".join(arguments.topics), sequence=reading.sequence or to_video)
+    footage = open_footage(source, reading, faults, without=arguments.output)
+    target = choose_target(arguments, footage)
+    note_strays(footage.strays)
+    if video.is_video(source) and video.has_sound(source):
+        say(f"the sound of {source} is not copied")
+    pictures = enhanced(footage.takes, Enhancer(settings), faults, side_by_side=arguments.side_by_side)
+    with ahead(pictures) as ready, progress(ready, footage.length, "frame") as watched:
+        if video.is_video(target):
+            into_video(watched, footage, target)
+        elif source.is_dir():
+            into_folder(watched, target)
+            mark_output_folder(target, source)
+        else:
+            for take in watched:
+                write_whole(target, image_file(take, target.suffix))
 
 
 def run(arguments: Namespace) -> None:
-    source, target = arguments.input, arguments.output
-    if target.exists() and target.samefile(source):
-        raise RetinexError(f"{target} is the input, which is never overwritten")
-    if target.exists() and not arguments.force:
-        raise RetinexError(f"{target} exists: add --force to replace it")
-    enhancer = Enhancer(Settings(**given(arguments, Settings)))
-    write_image(target, enhancer.enhance(read_image(source)))
+    settings, faults = Settings(**given(arguments, Settings)), Faults()
+    as_bag = bags.is_bag(arguments.input) and not video.is_video(arguments.output)
+    (bag_to_bag if as_bag else footage_to_pictures)(arguments, settings, faults)
+    faults.check()

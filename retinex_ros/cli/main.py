@@ -1,5 +1,6 @@
 """The parser, and the one place where an error becomes a line and an exit status."""
 
+import signal
 import sys
 from argparse import ArgumentParser
 from importlib import import_module
@@ -7,8 +8,9 @@ from importlib import import_module
 from retinex_ros.errors import RetinexError
 
 VERBS = {
-    "enhance": "enhance an image",
+    "enhance": "enhance an image, a folder, a video or a bag",
     "refine": "refine images or keyframes with CGNet",
+    "evaluate": "compare methods on your own data, and write a report",
     "benchmark": "time the model beside its peers",
     "doctor": "check this computer, and name the cure for each problem",
     "prepare": "build TensorRT's engine ahead of time",
@@ -30,6 +32,8 @@ def main(argv: list[str] | None = None) -> int:
     parsers[name].add_argument("-h", "--help", action="help", help="show this help message and exit")
     verb.add_arguments(parsers[name])
     arguments = parser.parse_args(argv)
+    # So that drafts are cleared away as they are after Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         verb.run(arguments)
     except KeyboardInterrupt:

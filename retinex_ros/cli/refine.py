@@ -13,9 +13,8 @@ from retinex_ros.files import write_whole
 from retinex_ros.keyframes.gathering import copy_keyframes, select_keyframes, store_stills
 from retinex_ros.keyframes.settings import SelectionSettings
 from retinex_ros.keyframes.store import REFINEMENT, Store, read_record
-from retinex_ros.media.decoder import DecoderSettings
-from retinex_ros.media.footage import open_footage, read_frame
-from retinex_ros.media.images import is_image, write_image
+from retinex_ros.media.footage import FootageSettings, open_footage
+from retinex_ros.media.images import is_image, read_image, write_image
 from retinex_ros.refine.settings import RefineSettings
 
 if TYPE_CHECKING:
@@ -27,10 +26,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("output", type=Path, help="a folder, which becomes a store; for one image, also an image file")
     parser.add_argument("--force", action="store_true", help="refine again what is finished, and replace it")
     parser.add_argument("--components", action="store_true", help="save CGNet's illumination, reflectance and losses")
-    parser.add_argument("--topic", default="", help="the bag's image topic; its first camera if not given")
     add_flags(parser, RefineSettings, without=("adaptation_time", "precision", "engine_cache"))
-    add_flags(parser.add_argument_group("choosing keyframes from a video or a bag"), SelectionSettings)
-    add_flags(parser.add_argument_group("reading a bag's images"), DecoderSettings)
+    add_flags(parser.add_argument_group("choosing keyframes from a sequence, a video or a bag"), SelectionSettings)
+    add_flags(parser.add_argument_group("folders and bags"), FootageSettings)
 
 
 def make_refiner(settings: RefineSettings) -> "Refiner":
@@ -45,7 +43,7 @@ def refine_image(arguments: Namespace, settings: RefineSettings) -> None:
     if not is_image(source):
         raise RetinexError(f"{source} is not one image, so the output must be a folder, not {target}")
     check_output(target, source, force=arguments.force)
-    frame, refiner = read_frame(source), make_refiner(settings)
+    frame, refiner = read_image(source), make_refiner(settings)
     from retinex_ros.refine.sheet import sheet_of_image
     from retinex_ros.refine.stored import COMPONENTS, component_files
 
@@ -66,13 +64,14 @@ def gather(arguments: Namespace, store: Store, faults: Faults) -> Iterator[str]:
     source, selection = Store(arguments.input), SelectionSettings(**given(arguments, SelectionSettings))
     if names := source.names():
         return copy_keyframes(progress(names, len(names), "keyframe", leave=False), source, store, faults)
-    decoding = DecoderSettings(**given(arguments, DecoderSettings))
-    footage = open_footage(arguments.input, faults, topic=arguments.topic, decoding=decoding, beside=store.path)
+    footage = open_footage(
+        arguments.input, FootageSettings(**given(arguments, FootageSettings)), faults, without=store.path
+    )
     note_strays(footage.strays)
     if store.path.exists() and store.path.samefile(arguments.input):
         raise RetinexError(f"{store.path} is the input: choose another folder")
     takes = progress(footage.takes, footage.length, "frame", leave=False)
-    return select_keyframes(takes, store, selection) if footage.moving else store_stills(takes, store)
+    return select_keyframes(takes, store, selection) if footage.rate else store_stills(takes, store)
 
 
 def unfinished(names: list[str], store: Store, arguments: Namespace, settings: RefineSettings) -> list[str]:

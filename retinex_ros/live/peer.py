@@ -1,14 +1,22 @@
 """Another project's network, run as fairly as ours: float RGB NCHW in [0, 1], in and out."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from retinex_ros.errors import RetinexError
-from retinex_ros.live.frames import Frame
+from retinex_ros.live.enhancer import Enhancer
+from retinex_ros.live.frames import Frame, from_model, to_model
+from retinex_ros.live.model import FORMAT_KEY
+from retinex_ros.live.plain import unchanged
 from retinex_ros.live.runtime import Runtime
 from retinex_ros.live.settings import Settings
+
+# None, and then one that the strides of every peer that we know divide.
+PADDINGS = (1, 96)
 
 
 class Peer:
@@ -30,3 +38,23 @@ class Peer:
         clipped = np.maximum(result[0], 0, out=result[0])
         picture: Frame = cv2.merge([cv2.convertScaleAbs(plane, alpha=255) for plane in clipped[::-1]])
         return picture
+
+    def enhance_any(self, frame: Frame, _: float | None = None) -> Frame:
+        """From any frame to its own shape. Many networks fail on, or cut, a size that their strides do not divide."""
+        colour = to_model(unchanged(frame), 1)[0]
+        for multiple in PADDINGS:
+            padded = to_model(colour, multiple)[0]
+            try:
+                if (picture := self.enhance(padded)).shape == padded.shape:
+                    return from_model(picture, frame.shape)
+                problem = f"it returns {picture.shape[1]}x{picture.shape[0]}"
+            except RetinexError as error:
+                problem = str(error)
+        raise RetinexError(f"{self.runtime.path} cannot enhance a {frame.shape[1]}x{frame.shape[0]} frame: {problem}")
+
+
+def load_rival(path: Path, settings: Settings) -> Callable[[Frame, float | None], Frame]:
+    """A peer, or another model from `retinex export`."""
+    if FORMAT_KEY.encode() in path.read_bytes():
+        return Enhancer(replace(settings, model=str(path))).enhance
+    return Peer(path, settings).enhance_any

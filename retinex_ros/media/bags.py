@@ -1,20 +1,23 @@
-"""Reading a camera from a bag: rosbag2 in sqlite3 or MCAP, or ROS 1."""
+"""Reading bags: rosbag2 in sqlite3 or MCAP, or ROS 1.
 
-from collections.abc import Iterator
+Only images and calibrations are parsed, and those are the same in every release. So a bag's own definitions are not
+needed, and cannot keep it from opening.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
 from retinex_ros.errors import RetinexError, one_line, require
 from retinex_ros.media.encodings import DEPTH_ENCODINGS
-from retinex_ros.media.topics import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, beside
-
-if TYPE_CHECKING:
-    from rosbags.highlevel import AnyReader
-    from rosbags.typesys.store import Typestore
+from retinex_ros.media.topics import CAMERA_INFO, COMPRESSED, COMPRESSED_IMAGE, IMAGE, beside
 
 SUFFIXES = (".bag", ".db3", ".mcap")
+# The namespaces of this package's own outputs.
+OWN_OUTPUTS = ("enhanced", "keyframes", "refined")
 
 
 class Record(NamedTuple):
@@ -25,23 +28,36 @@ class Record(NamedTuple):
 
 
 def is_bag(path: Path) -> bool:
-    return (path / "metadata.yaml").is_file() or path.suffix in SUFFIXES
+    return (path / "metadata.yaml").is_file() or (path.suffix in SUFFIXES and not path.is_dir())
+
+
+def is_ros1(path: Path) -> bool:
+    return path.suffix == ".bag" and not path.is_dir()
 
 
 @cache
-def ros2_types() -> "Typestore":
+def message_types(*, ros1: bool = False) -> Any:
     types = require("rosbags.typesys")
-    store: Typestore = types.get_typestore(types.Stores.ROS2_HUMBLE)
-    return store
+    return types.get_typestore(types.Stores.ROS1_NOETIC if ros1 else types.Stores.ROS2_HUMBLE)
 
 
 @contextmanager
-def reading(path: Path) -> Iterator["AnyReader"]:
+def plainly_named(path: Path) -> Iterator[Path]:
+    """rosbags gives SQLite a path as a URI without quoting it, so a link stands in for one with ?, # or % in it."""
+    if not set("?#%") & set(str(path)):
+        yield path
+        return
+    with TemporaryDirectory() as folder:
+        (link := Path(folder, "link" + path.suffix * path.is_file())).symlink_to(path.resolve())
+        yield link
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Any]:
     if not path.exists():
         raise RetinexError(f"there is no bag at {path}")
     try:
-        # Humble's bags hold no message definitions.
-        with require("rosbags.highlevel").AnyReader([path], default_typestore=ros2_types()) as reader:
+        with plainly_named(path) as plain, require(f"rosbags.rosbag{2 - is_ros1(path)}").Reader(plain) as reader:
             yield reader
     except RetinexError:
         raise
@@ -49,9 +65,23 @@ def reading(path: Path) -> Iterator["AnyReader"]:
         raise RetinexError(f"{path} is not a readable bag: {one_line(error)}") from error
 
 
-def parsed(reader: "AnyReader", data: bytes, kind: str) -> Any:
+def readable_messages(path: Path, on_fault: Callable[[str], None], topic: str = "") -> Iterator[tuple[Any, int, bytes]]:
+    """Each connection, time of recording and message, of one topic or of all, up to any damage to the storage."""
     try:
-        return reader.deserialize(data, kind)
+        with reading(path) as reader:
+            yield from reader.messages(reader.topics[topic].connections if topic else reader.connections)
+    except RetinexError as error:
+        on_fault(f"{error}; only what comes before the damage was read")
+
+
+def message_fault(topic: str, recorded: int, error: Exception) -> str:
+    return "{}, recorded at {}.{:09d}: {}".format(topic, *divmod(recorded, 10**9), error)
+
+
+def parsed(path: Path, data: bytes, kind: str) -> Any:
+    types = message_types(ros1=is_ros1(path))
+    try:
+        return (types.deserialize_ros1 if is_ros1(path) else types.deserialize_cdr)(data, kind)
     except Exception as error:  # rosbags lets the errors of struct, NumPy and its assertions through
         raise RetinexError(f"it is not a whole {kind}") from error
 
@@ -61,25 +91,47 @@ def stamp_of(message: Any) -> int:
     return int(message.header.stamp.sec) * 10**9 + int(message.header.stamp.nanosec)
 
 
-def is_depth(reader: "AnyReader", topic: str) -> bool:
+def is_depth(path: Path, reader: Any, topic: str) -> bool:
     for connection, _, data in reader.messages(reader.topics[topic].connections):
-        message = reader.deserialize(data, connection.msgtype)
-        return str(getattr(message, "encoding", None) or getattr(message, "format", "")).startswith(DEPTH_ENCODINGS)
+        try:
+            message = parsed(path, data, connection.msgtype)
+        except RetinexError:
+            continue
+        label = str(getattr(message, "encoding", None) or getattr(message, "format", ""))
+        # Some drivers label their depth as a deep grey picture.
+        return label.startswith(DEPTH_ENCODINGS) or (label.startswith("mono16") and "depth" in topic.lower())
     return False
 
 
-def find_camera(path: Path, wanted: str = "") -> tuple[str, str]:
-    """The topic and its message type: `wanted`, or else the first by name that is not a depth image."""
+def is_copy(topic: str, pictures: list[str]) -> bool:
+    """Whether it is one of this package's outputs, or a compressed form of another topic."""
+    namespace = beside(topic, "").rstrip("/").rpartition("/")[2]
+    return namespace in OWN_OUTPUTS or (topic.endswith(COMPRESSED) and topic.removesuffix(COMPRESSED) in pictures)
+
+
+def find_cameras(path: Path, wanted: Sequence[str] = ()) -> dict[str, str]:
+    """Topics and their message types: those `wanted`, or else by name every picture that is not a copy of another."""
     with reading(path) as reader:
         kinds = {
             topic: str(entry.msgtype)
             for topic, entry in sorted(reader.topics.items())
             if entry.msgtype in (IMAGE, COMPRESSED_IMAGE) and entry.msgcount
         }
-        for topic, kind in kinds.items():
-            if topic.lstrip("/") == wanted.lstrip("/") if wanted else not is_depth(reader, topic):
-                return topic, kind
-    raise RetinexError(f"{path} has no {wanted or 'camera'} images; its image topics are: {', '.join(kinds) or 'none'}")
+        if wanted:
+            names = {topic.lstrip("/"): topic for topic in kinds}
+            absent = [topic for topic in wanted if topic.lstrip("/") not in names]
+            found = [] if absent else [names[topic.lstrip("/")] for topic in wanted]
+        else:
+            absent = ["camera"]
+            found = [topic for topic in kinds if not is_depth(path, reader, topic)]
+            found = [topic for topic in found if not is_copy(topic, found)] or found
+    if not found:
+        raise RetinexError(f"{path} has no {absent[0]} images; its image topics are: {', '.join(kinds) or 'none'}")
+    return {topic: kinds[topic] for topic in found}
+
+
+def find_camera(path: Path, wanted: str = "") -> tuple[str, str]:
+    return next(iter(find_cameras(path, [wanted] if wanted else []).items()))
 
 
 def camera_records(path: Path, topic: str) -> Iterator[Record]:
@@ -88,5 +140,5 @@ def camera_records(path: Path, topic: str) -> Iterator[Record]:
         info = (beside(topic, "camera_info"), CAMERA_INFO)
         connections = [each for each in reader.connections if each.topic == topic or (each.topic, each.msgtype) == info]
         for connection, nanoseconds, data in reader.messages(connections):
-            converted = data if reader.is2 else ros2_types().ros1_to_cdr(data, connection.msgtype)
+            converted = message_types().ros1_to_cdr(data, connection.msgtype) if is_ros1(path) else data
             yield Record(nanoseconds, connection.msgtype, bytes(converted))

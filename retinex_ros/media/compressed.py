@@ -12,10 +12,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from retinex_ros.errors import RetinexError, require
+from retinex_ros.errors import RetinexError, one_line, require
 from retinex_ros.limits import check_size
 
-JPEG_START, PNG_START = b"\xff\xd8", b"\x89PNG\r\n\x1a\n"
+JPEG_START, JPEG_END, PNG_START = b"\xff\xd8", b"\xff\xd9", b"\x89PNG\r\n\x1a\n"
 # Many webcams leave a few bytes of filler in every sound frame. More than this means that data was lost.
 MOST_FILLER = 32
 
@@ -29,12 +29,12 @@ def decode_jpeg(payload: bytes) -> NDArray[Any]:
         return np.asarray(simplejpeg.decode_jpeg(payload, colours))
     except ValueError as error:
         filler = re.search(r"(\d+) extraneous bytes", str(error))
-        if not filler or int(filler[1]) > MOST_FILLER or payload.rfind(b"\xff\xd9") < payload.rfind(b"\xff\xda"):
+        if not filler or int(filler[1]) > MOST_FILLER or payload.rfind(JPEG_END) < payload.rfind(b"\xff\xda"):
             raise
     return np.asarray(simplejpeg.decode_jpeg(payload, colours, strict=False))
 
 
-def decode_png(payload: bytes) -> NDArray[Any]:
+def check_png(payload: bytes) -> None:
     check_size(*struct.unpack_from(">II", payload, 16))
     start, kind = len(PNG_START), b""
     while kind != b"IEND":
@@ -43,6 +43,10 @@ def decode_png(payload: bytes) -> NDArray[Any]:
         if struct.unpack_from(">I", payload, end) != (zlib.crc32(payload[start + 4 : end]),):
             raise ValueError("a checksum is wrong")
         start = end + 4
+
+
+def decode_png(payload: bytes) -> NDArray[Any]:
+    check_png(payload)
     flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
     pixels = cv2.imdecode(np.frombuffer(payload, np.uint8), flags)
     if pixels is None:
@@ -61,6 +65,25 @@ def decode_payload(payload: bytes) -> NDArray[Any]:
         raise RetinexError(f"a {name} frame is broken: it was cut short") from error
     except (ValueError, KeyError) as error:  # simplejpeg has no name for some subsamplings
         raise RetinexError(f"a {name} frame is broken: {error}") from error
+
+
+def check_header(payload: bytes) -> None:
+    """Before OpenCV reads a file: refuse a JPEG or a PNG that is too large, or was cut short."""
+    try:
+        if payload.startswith(PNG_START):
+            check_png(payload)
+        elif payload.startswith(JPEG_START):
+            simplejpeg = require("simplejpeg")
+            check_size(*simplejpeg.decode_jpeg_header(payload, strict=False)[1::-1])
+            # A phone may put a video after the picture's end, so only decoding can tell, and at any size.
+            if not payload.endswith(JPEG_END):
+                simplejpeg.decode_jpeg(payload, "GRAY", min_factor=8, min_width=1, min_height=1)
+    except struct.error as error:
+        raise RetinexError("it was cut short") from error
+    except (ValueError, KeyError) as error:
+        # OpenCV reads some kinds of JPEG that simplejpeg does not.
+        if payload.startswith(PNG_START) or "remature end" in str(error):
+            raise RetinexError(one_line(error)) from error
 
 
 def encode_jpeg(picture: NDArray[Any], *, quality: int, widest: int) -> bytes:

@@ -36,6 +36,11 @@ def opened(path: Path) -> Iterator[Any]:
         yield container
 
 
+def has_sound(path: Path) -> bool:
+    with opened(path) as container:
+        return bool(container.streams.audio)
+
+
 def frame_rate(stream: Any) -> Fraction:
     return Fraction(stream.guessed_rate or stream.average_rate or 30)
 

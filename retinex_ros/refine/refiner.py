@@ -15,6 +15,8 @@ from retinex_ros.refine.settings import RefineSettings
 
 # OpenCV's codes for the three mirror images.
 MIRRORS = (0, 1, -1)
+# A fit up to this side gains little from more threads, and on a busy computer they mostly wait for each other.
+SMALL_FIT = 128
 
 
 class Refinement(NamedTuple):
@@ -35,7 +37,7 @@ class Refiner:
         self.settings = settings = settings or RefineSettings()
         self.device = choose_device(settings.device)
         self.enhancer = Enhancer(settings)
-        torch.set_num_threads(settings.threads)
+        torch.set_num_threads(settings.threads if settings.side > SMALL_FIT else 1)
 
     def refine(self, frame: Frame) -> Frame:
         """Return a new uint8 array of the same shape, from a BGR or mono frame in uint8 or uint16."""

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import torch
 
+from retinex_ros.evaluation.fidelity import psnr
 from retinex_ros.live.frames import Frame
 from retinex_ros.live.settings import Settings
 from retinex_ros.networks.graph import FrameGraph
@@ -15,15 +16,13 @@ from retinex_ros.training.pairs import Pair
 
 # The shadow lift is not learned, so it has no say in which weights are kept.
 NETWORK_ALONE = Settings(shadow_lift=0)
-# One untouched frame must not carry a mean.
-MAX_PSNR = 50.0
 # Between published low-light methods, 0.025 of SSIM goes with about 1 dB.
 DECIBELS_PER_SSIM = 40
 
 
 def score(picture: Frame, truth: Frame) -> tuple[float, float]:
     planes = (torch.from_numpy(image).permute(2, 0, 1)[None] / 255 for image in (picture, truth))
-    return min(cv2.PSNR(picture, truth), MAX_PSNR), float(ssim(*planes))
+    return psnr(picture, truth), float(ssim(*planes))
 
 
 def validate(network: RetinexNet, pairs: list[Pair]) -> dict[str, float]:

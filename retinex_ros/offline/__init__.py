@@ -1,0 +1,1 @@
+"""Enhancing what was recorded: images, video and bags, from file to file."""

@@ -1,0 +1,85 @@
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+import pytest
+
+from retinex_ros import Enhancer
+
+from recordings import write_camera_bag, write_video
+from sequences import noisy, pan
+from support import assert_refused, retinex_here
+
+FRAMES = noisy(pan(12))
+
+
+def encode(path, milliseconds, *, rate=30, size=(160, 120), options=None):
+    with av.open(str(path), "w", options=options) as container:
+        stream = container.add_stream("libx264", rate=rate, width=size[0], height=size[1], pix_fmt="yuv444p")
+        stream.time_base = stream.codec_context.time_base = Fraction(1, 1000)
+        for frame, time in zip(FRAMES, milliseconds, strict=False):
+            picture = av.VideoFrame.from_ndarray(frame, "bgr24")
+            picture.pts, picture.time_base = time, Fraction(1, 1000)
+            container.mux(stream.encode(picture))
+        container.mux(stream.encode())
+    return path
+
+
+def contents(path):
+    with av.open(str(path)) as container:
+        frames = list(container.decode(video=0))
+        return [frame.to_ndarray(format="bgr24") for frame in frames], [frame.time for frame in frames]
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".avi", ".MKV", ".webm"])
+def test_every_frame_is_kept_at_the_same_rate(tmp_path, suffix):
+    target, stream = tmp_path / f"out é{suffix}", Enhancer()
+    assert retinex_here("enhance", write_video(tmp_path / "in.avi", FRAMES, 12.5), target).returncode == 0
+    assert cv2.VideoCapture(str(target)).get(cv2.CAP_PROP_FPS) == pytest.approx(12.5)
+    for index, (picture, frame) in enumerate(zip(contents(target)[0], FRAMES, strict=True)):
+        # The codecs keep colour at half size.
+        pair = (cv2.blur(each, (5, 5)) for each in (picture, stream.enhance(frame, stamp=index / 12.5)))
+        assert cv2.PSNR(*pair) > 33
+
+
+def test_uneven_times_and_odd_sizes_are_kept(tmp_path):
+    times = [0, 33, 67, 250, 290, 1500, 1533]
+    assert (
+        retinex_here("enhance", encode(tmp_path / "in.mkv", times, size=(161, 121)), tmp_path / "out.mp4").returncode
+        == 0
+    )
+    pictures, seconds = contents(tmp_path / "out.mp4")
+    assert pictures[0].shape == (121, 161, 3)
+    np.testing.assert_allclose(seconds, np.divide(times, 1000), atol=0.0012)
+
+
+def test_the_broadcast_rate_is_kept_exactly(tmp_path):
+    source = encode(tmp_path / "in.mkv", [round(index * 1001 / 30) for index in range(12)], rate=Fraction(30000, 1001))
+    assert retinex_here("enhance", source, tmp_path / "out.mp4").returncode == 0
+    with av.open(str(tmp_path / "out.mp4")) as container:
+        assert container.streams.video[0].average_rate == Fraction(30000, 1001)
+
+
+def test_a_video_that_was_cut_short_is_named_and_what_is_left_is_written(tmp_path):
+    source = encode(tmp_path / "in.mp4", range(0, 1200, 100), rate=10, options={"movflags": "faststart"})
+    with av.open(str(source)) as container:
+        end = list(container.demux())[5].pos
+    source.write_bytes(source.read_bytes()[:end])
+    result = retinex_here("enhance", source, tmp_path / "out.mp4")
+    assert (result.returncode, "cut short" in result.stderr) == (1, True)
+    assert len(contents(tmp_path / "out.mp4")[0]) == 5
+
+
+def test_a_bag_becomes_a_video_to_look_at(tmp_path):
+    bag = write_camera_bag(tmp_path / "bag", FRAMES)
+    assert retinex_here("enhance", bag, tmp_path / "out.mp4", "--side-by-side").returncode == 0
+    pictures, seconds = contents(tmp_path / "out.mp4")
+    assert (len(pictures), pictures[0].shape, seconds[-1]) == (12, (120, 320, 3), pytest.approx(11 / 30))
+
+
+def test_what_is_no_video_is_refused(tmp_path):
+    (tmp_path / "text.mp4").write_text("not a video")
+    assert_refused(retinex_here("enhance", tmp_path / "text.mp4", tmp_path / "out.mp4"), "not a readable video")
+    assert_refused(retinex_here("enhance", write_video(tmp_path / "in.avi", FRAMES), tmp_path / "out.png"), ".mp4")
+    assert not list(tmp_path.glob("*out*"))
