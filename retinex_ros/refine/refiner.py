@@ -8,6 +8,7 @@ import torch
 
 from retinex_ros.live.enhancer import Enhancer
 from retinex_ros.live.frames import Frame, check_frame, from_model
+from retinex_ros.refine.detail import is_deep, with_detail
 from retinex_ros.refine.evening import even_out
 from retinex_ros.refine.fit import Fit, OnStep, Planes, choose_device, fit
 from retinex_ros.refine.paper import brighten
@@ -47,11 +48,17 @@ class Refiner:
         """`refine`, with CGNet's components and losses. `on_step` is called after each step of the fit."""
         check_frame(frame)
         settings = self.settings
-        image, raw_illumination = (as_planes(frame), None) if settings.paper else self._live(frame)
-        fitted = fit(cv2.resize(image, (settings.side,) * 2, interpolation=cv2.INTER_AREA), settings, on_step)
-        if raw_illumination is None:
+
+        def decompose(image: Planes) -> Fit:
+            return fit(cv2.resize(image, (settings.side,) * 2, interpolation=cv2.INTER_AREA), settings, on_step)
+
+        if settings.paper:
+            fitted = decompose(image := as_planes(frame))
             image = brighten(image, fitted.illumination, settings.gamma)
         else:
+            image, raw_illumination = self._live(frame)
+            fitted = decompose(image)
+            image = with_detail(image, as_planes(frame)) if is_deep(frame) else image
             image = even_out(image, fitted.illumination, raw_illumination, settings.gamma * settings.strength)
         return Refinement(from_model(cv2.convertScaleAbs(image, alpha=255), frame.shape), fitted)
 

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from retinex_ros import Refiner, RefineSettings, RetinexError
+from retinex_ros.refine.detail import with_detail
 from retinex_ros.refine.evening import even_out
 from retinex_ros.refine.fit import fit
 
@@ -62,3 +63,12 @@ def test_the_mouth_of_a_passage_gets_no_halo():
     # A halo would be a dark rim inside the passage and a bright one on the rock.
     assert row[250:321].min() > 0.9 * row[250]
     assert row[325:390].max() < row[390] + 4
+
+
+def test_a_clean_deep_frame_gets_back_detail_and_a_flat_noisy_one_does_not():
+    rng, truth = np.random.default_rng(0), np.full((120, 160, 3), 0.5, np.float32)
+    truth[40:80, 20:60:2] = 0.6
+    smoothed = cv2.GaussianBlur(truth, (0, 0), 1.5)
+    error = with_detail(smoothed, (truth / 10 + rng.normal(0, 0.001, truth.shape)).astype(np.float32)) - truth
+    assert error[45:75, 25:55].std() < 0.3 * (smoothed - truth)[45:75, 25:55].std()
+    assert error[:, 80:].std() < 0.002

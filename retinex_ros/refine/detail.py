@@ -1,0 +1,34 @@
+"""Giving back the detail that the live network smooths away, where the frame shows it above its own noise."""
+
+import cv2
+import numpy as np
+
+from retinex_ros.keyframes.levels import READ_LEVEL, blurred, grey
+from retinex_ros.live.frames import Frame
+from retinex_ros.refine.fit import Planes
+
+# Sigmas in pixels that divide the detail into bands. Anything broader is the network's tone.
+BANDS, BROAD = (1, 2, 4), 3
+# This percentile of a band's local energy is taken for its noise, and this multiple of that is held back.
+QUIET, MARGIN = 25, 1.4
+# With white at 1. They keep the gain finite where the picture and the frame are black.
+PICTURE_FLOOR, FRAME_FLOOR = 0.01, 0.002
+
+
+def is_deep(frame: Frame) -> bool:
+    """Whether it has more than 8 bits, as a merge has. An 8-bit frame's noise is too spiky to be told from detail."""
+    return frame.dtype == np.uint16 and bool((frame[::5, ::5] % 257).any())
+
+
+def with_detail(picture: Planes, frame: Planes) -> Planes:
+    """A Wiener filter on the grey that the picture lacks. Both are BGR, with white at 1."""
+    shade, drawn = grey(frame), grey(picture) + PICTURE_FLOOR
+    broad = blurred(shade, BROAD)
+    gain = blurred(drawn, BROAD) / (broad + FRAME_FLOOR)
+    missing, noise_shape, found = shade - drawn / gain, broad + READ_LEVEL / 255, np.zeros_like(shade)
+    for sigma in BANDS:
+        smoother = blurred(missing, sigma)
+        band, missing = missing - smoother, smoother
+        energy = cv2.blur(band * band / noise_shape, (4 * sigma + 3,) * 2) + 1e-12
+        found += band * np.maximum(1 - np.float32(MARGIN * np.percentile(energy[::4, ::4], QUIET)) / energy, 0)
+    return np.asarray(np.maximum(picture + cv2.merge([found * gain] * 3), 0), np.float32)
