@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from retinex_ros.errors import require
-from retinex_ros.evaluation.methods import OURS
+from retinex_ros.evaluation.methods import OURS, RAW
 from retinex_ros.evaluation.trial import Scored
 
 HIGHER, LOWER, NEITHER = 1, -1, 0
@@ -95,6 +95,8 @@ def verdicts(columns: dict[str, Column]) -> list[tuple[str, str]]:
             kind, words = ("loss", "is behind") if ahead else ("tie", "ties with") if level else ("win", "is ahead of")
             named = ", ".join(f"{method} ({column.shown(column.means[method])})" for method in ahead or others[:1])
             rest = " and the rest" if kind == "win" and len(others) > 1 else ""
+            if ahead and column.merit(RAW) < column.merit(OURS):
+                rest = f", but ahead of {RAW} ({column.shown(column.means[RAW])})"
             lines.append(
                 (kind, f"{column.metric.label}: {OURS} ({column.shown(column.means[OURS])}) {words} {named}{rest}")
             )

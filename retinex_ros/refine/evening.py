@@ -55,6 +55,12 @@ def along_edges(coarse: Planes, guide: Planes) -> Planes:
     return np.asarray(cv2.resize(mean(slope), size) * guide + cv2.resize(mean(offset), size), np.float32)
 
 
+def with_shoulder(gain: Planes, brightest: Planes) -> Planes:
+    """Gain gives way near white: a bright thing in a shadow keeps its colour, and a lamp does not turn grey."""
+    nearness = np.minimum(brightest, 1) ** 2
+    return np.where(gain > 1, gain / (1 + (gain - 1) * nearness), gain + (1 - gain) * nearness**4)
+
+
 def even_out(picture: Planes, illumination: Planes, raw_illumination: Planes, gamma: float) -> Planes:
     """Equations 8 and 9 on the light that is left in a BGR picture, with white at 1. Its mean level does not rise."""
     shrink = min(GUIDE_LONGEST / max(picture.shape), 1)
@@ -63,7 +69,8 @@ def even_out(picture: Planes, illumination: Planes, raw_illumination: Planes, ga
     brightest = cv2.GaussianBlur(np.maximum.reduce(cv2.split(small)), (0, 0), 0.7)
     gain = np.exp(along_edges(-gamma * light_left(illumination, raw_illumination), np.log(brightest + BLACK)))
     shade = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
-    gain *= (shade.mean() + 1e-6) / ((shade * gain).mean() + 1e-6)
-    # Gain gives way as a place nears white, so that a bright thing in a shadow keeps its colour.
-    gain = np.minimum(gain, gain / (1 + (gain - 1) * brightest**2))
+    # Twice, because the shoulder takes back some of the first correction.
+    for _ in range(2):
+        gain *= (shade.mean() + 1e-6) / ((shade * with_shoulder(gain, brightest)).mean() + 1e-6)
+    gain = with_shoulder(gain, brightest)
     return np.asarray(picture * cv2.merge([cv2.resize(gain, picture.shape[1::-1])] * 3), np.float32)
