@@ -12,11 +12,14 @@ class Architecture:
     block: int = 4
     widths: tuple[int, ...] = (16, 32, 48)
     decomposition_width: int = 16
-    enhancement_width: int = 32
+    enhancement_width: int = 16
+    # Of the coarser levels through which the enhancement sees the whole view. With none, it sees a quarter of it.
+    surround_widths: tuple[int, ...] = (32, 48, 64)
     attention: bool = True
 
     def __post_init__(self) -> None:
-        if not self.widths or min(self.block, *self.widths, self.decomposition_width, self.enhancement_width) < 1:
+        light_widths = (self.decomposition_width, self.enhancement_width, *self.surround_widths)
+        if not self.widths or min(self.block, *self.widths, *light_widths) < 1:
             raise RetinexError(f"the block size and every width must be 1 or more: {self}")
 
     @property

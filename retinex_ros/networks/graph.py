@@ -7,16 +7,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from retinex_ros.networks.adaptation import adapt
 from retinex_ros.networks.blocks import resize
 from retinex_ros.networks.light import THUMBNAIL, WHITE
 from retinex_ros.networks.retinex import RetinexNet
 
-# The exposure state remembers the illumination in cells of this many thumbnail pixels a side.
-CELL = 12
-CELLS = (THUMBNAIL[0] // CELL) * (THUMBNAIL[1] // CELL)
-# A cell has changed once its light has doubled or halved. A passing lamp changes under half of them.
-CELL_CHANGE = math.log(2)
-CUT_SHARE = (0.5, 0.7)
 # Illumination below this counts as shadow. Each stop below it is given back by this share, up to this gain.
 LOG_SHADOW = math.log(70 / WHITE)
 SHADOW_SLOPE = 0.75
@@ -28,15 +23,6 @@ def make_thumbnail(means: Tensor) -> Tensor:
     return functional.avg_pool2d(resize(means, (2 * THUMBNAIL[0], 2 * THUMBNAIL[1])), 2)
 
 
-def adapt(exposure: Tensor, context: Tensor, illumination: Tensor, adaptation: Tensor) -> Tensor:
-    """Move the exposure state towards this frame's: by `adaptation`, or at once if most of the light has changed."""
-    cells = functional.avg_pool2d(illumination, CELL).flatten()
-    changed = ((cells - exposure[:CELLS]).abs() > CELL_CHANGE).float().mean()
-    cut = ((changed - CUT_SHARE[0]) / (CUT_SHARE[1] - CUT_SHARE[0])).clamp(0.0, 1.0)
-    rate = torch.maximum(adaptation, cut)
-    return (1 - rate) * exposure + rate * torch.cat([cells, context.flatten()])
-
-
 def shadow_log_gain(illumination: Tensor) -> Tensor:
     """The least gain that a shadow gets. Paired photographs alone teach a network to leave black passages black."""
     return (SHADOW_SLOPE * (LOG_SHADOW - illumination)).clamp(0.0, LOG_SHADOW_GAIN)
@@ -46,7 +32,6 @@ class FrameGraph(nn.Module):
     def __init__(self, network: RetinexNet) -> None:
         super().__init__()
         self.network = network
-        self.exposure_length = CELLS + network.enhancement.context_length
 
     def halved(self) -> "FrameGraph":
         """A copy with the full-size work in fp16, where 255 levels at the greatest gain still fit.
@@ -69,15 +54,12 @@ class FrameGraph(nn.Module):
         thumbnail = make_thumbnail(means)
 
         illumination = network.decomposition(thumbnail)
-        features, context = network.enhancement.observe(thumbnail, illumination)
-        exposure = adapt(exposure, context, illumination, adaptation)
-        log_gain = network.enhancement(illumination, features, exposure[CELLS:].reshape(context.shape))
-        log_gain = torch.maximum(log_gain, shadow_lift * shadow_log_gain(illumination))
+        chosen, exposure = adapt(exposure, illumination, network.enhancement(thumbnail, illumination), adaptation)
+        log_gain = torch.maximum(chosen, shadow_lift * shadow_log_gain(illumination))
         log_gain = strength * torch.minimum(log_gain + brightness.log(), max_gain.log())
 
-        relit, block_log_gain = network.relight(pixels, means, resize(log_gain, means.shape[2:]))
+        wanted, lift = (resize(plane, means.shape[2:]) for plane in (log_gain, log_gain - chosen))
+        restored = network.restoration(*network.relight(pixels, means, wanted), lift.to(precision))
         # A cast truncates; the half makes it round.
-        picture = (
-            (network.restoration(relit, block_log_gain) + 0.5).clamp(0.0, WHITE).reshape(frame.shape).to(torch.uint8)
-        )
+        picture = (restored + 0.5).clamp(0.0, WHITE).reshape(frame.shape).to(torch.uint8)
         return picture, illumination.exp()[0, 0], log_gain.exp()[0, 0], exposure

@@ -36,9 +36,13 @@ def shrunk(convolution: nn.Conv2d) -> nn.Conv2d:
     return convolution
 
 
+def pooled(features: Tensor) -> list[Tensor]:
+    return [features.mean((2, 3), keepdim=True), features.amax((2, 3), keepdim=True)]
+
+
 def follow(guide: Tensor, line: Tensor) -> Tensor:
     """slope x guide + offset, from a coarse `line` [N, 2, h, w]: a result with the edges of the finer guide."""
-    line = resize(line.float(), THUMBNAIL)
+    line = resize(line.float().contiguous(), THUMBNAIL)
     return line[:, :1] * guide + line[:, 1:]
 
 
@@ -56,36 +60,63 @@ class Decomposition(nn.Module):
         return brightest - follow(texture, self.layers(torch.cat([log_level(thumbnail), brightest], 1) - LOG_LIT))
 
 
-class IlluminationEnhancement(nn.Module):
-    """Six convolutions, with channel attention after the fourth, give the log gain: log Î - log I.
+class Surround(nn.Module):
+    """Adds to features [N, C, h, w] what a U-Net of coarser levels finds around them.
 
-    The `context` [N, 3 * width, 1, 1] of pooled features is all that one part of the frame knows of the far parts.
-    The module comes in two halves so that a stream can smooth the context over time between them.
+    Only from the shape of the light across the whole view can a dark object be told from a dim corner.
     """
 
-    def __init__(self, width: int, *, attention: bool) -> None:
+    def __init__(self, above: int, widths: tuple[int, ...]) -> None:
         super().__init__()
-        self.width, self.context_length = width, 3 * width
-        self.before = nn.Sequential(layer(4, width, stride=2), *(layer(width, width, dilation=d) for d in (1, 2, 3)))
-        self.attention = ChannelAttention(width, hidden=2 * width) if attention else None
-        self.after = nn.Sequential(layer(width, width), shrunk(nn.Conv2d(width, 2, 3, padding=1)))
-        # A learned histogram of levels and colours, and from the context, shifts of the features and of the line.
-        self.histogram = nn.Sequential(nn.Conv2d(4, width, 1), nn.LeakyReLU(0.1, inplace=True))
-        self.meter = nn.Sequential(
-            nn.Conv2d(self.context_length, 4 * width, 1), nn.LeakyReLU(0.1), shrunk(nn.Conv2d(4 * width, width + 2, 1))
+        width, *coarser = widths
+        self.down = nn.Sequential(layer(above, width, stride=2), layer(width, width))
+        self.below = Surround(width, tuple(coarser)) if coarser else Overall(width)
+        self.up = nn.Sequential(layer(width, width), nn.Conv2d(width, above, 1))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features + resize(self.up(self.below(self.down(features))), features.shape[2:])
+
+
+class Overall(nn.Module):
+    """Shifts features by what their means and maxima say."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.shift = nn.Sequential(
+            nn.Conv2d(2 * width, 2 * width, 1), nn.LeakyReLU(0.1), nn.Conv2d(2 * width, width, 1)
         )
 
-    def observe(self, thumbnail: Tensor, illumination: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the local features and their context."""
-        scene = torch.cat([log_level(thumbnail) - illumination, illumination - LOG_LIT], 1)
-        features = self.before(scene)
-        # Sliced, because the gradient of a strided 1x1 convolution crashes torch's CPU build at some widths.
-        histogram = self.histogram(scene[..., ::2, ::2])
-        pooled = (features.mean((2, 3)), features.amax((2, 3)), histogram.mean((2, 3)))
-        return features, torch.cat(pooled, 1)[..., None, None]
+    def forward(self, features: Tensor) -> Tensor:
+        shift: Tensor = self.shift(torch.cat(pooled(features), 1))
+        return features + shift
 
-    def forward(self, illumination: Tensor, features: Tensor, context: Tensor) -> Tensor:
+
+class IlluminationEnhancement(nn.Module):
+    """Six convolutions, with channel attention after the fourth, give the log gain: log Î - log I."""
+
+    def __init__(self, width: int, surround_widths: tuple[int, ...], *, attention: bool) -> None:
+        super().__init__()
+        self.width = width
+        self.before = nn.Sequential(layer(4, width, stride=2), *(layer(width, width, dilation=d) for d in (1, 2, 3)))
+        self.surround = Surround(width, surround_widths) if surround_widths else None
+        self.attention = ChannelAttention(width, hidden=2 * width) if attention else None
+        self.after = nn.Sequential(layer(width, width), shrunk(nn.Conv2d(width, 2, 3, padding=1)))
+        # A learned histogram of levels and colours, and from all that is pooled, shifts of the features and the line.
+        self.histogram = nn.Sequential(nn.Conv2d(4, width, 1), nn.LeakyReLU(0.1, inplace=True))
+        self.meter = nn.Sequential(
+            nn.Conv2d(3 * width, 4 * width, 1), nn.LeakyReLU(0.1), shrunk(nn.Conv2d(4 * width, width + 2, 1))
+        )
+
+    def forward(self, thumbnail: Tensor, illumination: Tensor) -> Tensor:
+        scene = torch.cat([log_level(thumbnail) - illumination, illumination - LOG_LIT], 1)
+        first = self.before[0](scene)
+        features = self.before[1:](first)
+        if self.surround is not None:
+            features = features + self.surround(first)
+        # Sliced, because the gradient of a strided 1x1 convolution crashes torch's CPU build at some widths.
+        histogram = self.histogram(scene[..., ::2, ::2]).mean((2, 3), keepdim=True)
+        mean, maximum = pooled(features)
         if self.attention is not None:
-            features = features * self.attention(*context.chunk(3, 1)[:2])
-        feature_shift, line_shift = self.meter(context).split([self.width, 2], 1)
+            features = features * self.attention(mean, maximum)
+        feature_shift, line_shift = self.meter(torch.cat([mean, maximum, histogram], 1)).split([self.width, 2], 1)
         return follow(LOG_LIT - illumination, self.after(features + feature_shift).float() + line_shift)

@@ -23,7 +23,9 @@ class RetinexNet(nn.Module):
         self.architecture = architecture
         self.blocks = Blocks(architecture.block)
         self.decomposition = Decomposition(architecture.decomposition_width)
-        self.enhancement = IlluminationEnhancement(architecture.enhancement_width, attention=architecture.attention)
+        self.enhancement = IlluminationEnhancement(
+            architecture.enhancement_width, architecture.surround_widths, attention=architecture.attention
+        )
         self.restoration = Restoration(architecture.block, architecture.widths, attention=architecture.attention)
 
     def relight(self, pixels: Tensor, means: Tensor, log_gain: Tensor) -> tuple[Tensor, Tensor]:

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from retinex_ros.errors import RetinexError
 from retinex_ros.files import replacing
 from retinex_ros.networks.architecture import Architecture
 from retinex_ros.networks.retinex import RetinexNet
 
-FORMAT = 1
+FORMAT = 2
 FORMAT_KEY = "retinex_ros.format"
 
 
@@ -21,6 +22,22 @@ def save_checkpoint(path: Path, network: RetinexNet, run: dict[str, Any] | None 
     # Given a path, torch would store the draft's name inside the file.
     with replacing(path) as draft, draft.open("wb") as file:
         torch.save({**contents, "run": run}, file)
+
+
+def upgrade_from_1(contents: dict[str, Any]) -> None:
+    """Format 1 had no surround, and did not tell the restoration the lift, which is the same as weighting it by 0."""
+
+    def widened(weight: Tensor) -> Tensor:
+        return torch.cat([weight, torch.zeros_like(weight)], 1)
+
+    name, run = "restoration.noise_level.weight", contents["run"]
+    contents["architecture"]["surround_widths"] = ()
+    contents["weights"][name] = widened(contents["weights"][name])
+    if run:
+        run["identity"]["surround_widths"] = ()
+        run["weights"][name] = widened(run["weights"][name])
+        moments = run["optimizer"]["state"][list(run["weights"]).index(name)]
+        moments.update({key: widened(moments[key]) for key in ("exp_avg", "exp_avg_sq")})
 
 
 def load_checkpoint(path: Path) -> tuple[RetinexNet, dict[str, Any] | None]:
@@ -35,7 +52,9 @@ def load_checkpoint(path: Path) -> tuple[RetinexNet, dict[str, Any] | None]:
         found = contents[FORMAT_KEY]
     except Exception as error:
         raise RetinexError(f"{path} is damaged or is not a checkpoint from `retinex train`") from error
-    if found != FORMAT:
+    if found == 1:
+        upgrade_from_1(contents)
+    elif found != FORMAT:
         raise RetinexError(
             f"{path} has checkpoint format {found}, and this release reads {FORMAT}: upgrade retinex_ros"
         )

@@ -46,7 +46,7 @@ class Run:
         self.network = network.to(device=device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         decay = 1 - 1 / max(AVERAGING * recipe.steps, 1)
         self.average = AveragedModel(self.network, multi_avg_fn=get_ema_multi_avg_fn(decay))
-        self.optimizer = torch.optim.AdamW(self.network.parameters(), weight_decay=WEIGHT_DECAY, foreach=True)
+        self.optimizer = torch.optim.AdamW(self.network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
         self.history: list[dict[str, float]] = []
 
     def resume(self) -> None:

@@ -23,6 +23,8 @@ DIMMEST_LIGHT = 0.2
 GOOD_ENOUGH = 0.03
 # Overshoot past this is the highlight limit's work, not the light modules'.
 BEYOND_WHITE = 1.5
+# The decomposition learns fast, so to save time it learns from only this many samples of a batch.
+DECOMPOSED = 2
 
 
 def exposure_loss(estimate: Tensor, truth: Tensor) -> Tensor:
@@ -31,7 +33,7 @@ def exposure_loss(estimate: Tensor, truth: Tensor) -> Tensor:
     An error in each pixel's colour would be least when under-exposed. The logarithm makes this fall as each
     picture's PSNR rises, so that a few badly exposed pairs cannot outweigh the rest.
     """
-    error = (estimate - truth).mean(1, keepdim=True)
+    error = estimate - truth
     total = error.new_zeros(())
     for side, weight in EXPOSURE_WEIGHTS.items():
         squared = functional.avg_pool2d(error, side).square().mean((1, 2, 3))
@@ -39,18 +41,20 @@ def exposure_loss(estimate: Tensor, truth: Tensor) -> Tensor:
     return total
 
 
-def light_loss(batch: Batch, illumination: Tensor, log_gain: Tensor, end_to_end: float) -> Tensor:
-    """`illumination` is log I of the dark thumbnails, followed by that of the lit ones."""
-    thumbnails = torch.cat([batch.dark_thumbnail, batch.lit_thumbnail])
+def decomposition_loss(thumbnails: Tensor, illumination: Tensor) -> Tensor:
+    """From dark thumbnails followed by their lit ones, and log I of each."""
     light, image = illumination.exp(), thumbnails / WHITE
     dark, lit = zip(light.chunk(2), (image / light).chunk(2), image.chunk(2), strict=True)
-    gain = log_gain.exp()
-    return (
-        losses.decomposition(dark, lit, consistency_weight=CONSISTENCY_WEIGHT, smoothness_weight=SMOOTHNESS_WEIGHT)
-        + ANCHOR_WEIGHT * losses.squared_error(illumination, log_brightest(thumbnails))
-        + ENHANCEMENT_WEIGHT * losses.enhancement(dark[0] * gain, lit[0].detach())
-        + end_to_end * exposure_loss((dark[2] * gain).clamp(max=BEYOND_WHITE), lit[2])
-    )
+    paper = losses.decomposition(dark, lit, consistency_weight=CONSISTENCY_WEIGHT, smoothness_weight=SMOOTHNESS_WEIGHT)
+    return paper + ANCHOR_WEIGHT * losses.squared_error(illumination, log_brightest(thumbnails))
+
+
+def enhancement_loss(
+    batch: Batch, dark_light: Tensor, lit_light: Tensor, log_gain: Tensor, end_to_end: float
+) -> Tensor:
+    dark, lit = (thumbnail.mean(1, keepdim=True) / WHITE for thumbnail in (batch.dark_thumbnail, batch.lit_thumbnail))
+    paper = losses.enhancement((dark_light + log_gain).exp(), lit_light.exp())
+    return ENHANCEMENT_WEIGHT * paper + end_to_end * exposure_loss((dark * log_gain.exp()).clamp(max=BEYOND_WHITE), lit)
 
 
 def picture_loss(restored: Tensor, lit: Tensor, lit_light: Tensor, end_to_end: float) -> Tensor:
@@ -67,18 +71,25 @@ def under_crop(thumbnail_map: Tensor, batch: Batch, side: int) -> Tensor:
 
 def objective(network: RetinexNet, batch: Batch, *, end_to_end: float, bfloat16: bool) -> Tensor:
     precision = torch.autocast(batch.dark.device.type, torch.bfloat16, enabled=bfloat16)
+    few = torch.cat([batch.dark_thumbnail[:DECOMPOSED], batch.lit_thumbnail[:DECOMPOSED]])
     with precision:
-        illumination = network.decomposition(torch.cat([batch.dark_thumbnail, batch.lit_thumbnail]))
-        dark_light, lit_light = illumination.chunk(2)
-        log_gain = network.enhancement(dark_light, *network.enhancement.observe(batch.dark_thumbnail, dark_light))
+        few_lights = network.decomposition(few)
+        with torch.no_grad():
+            lights = network.decomposition(torch.cat([batch.dark_thumbnail, batch.lit_thumbnail]))
+        dark_light, lit_light = lights.chunk(2)
+        log_gain = network.enhancement(batch.dark_thumbnail, dark_light)
 
     with torch.no_grad():
         means = network.blocks.means(batch.dark)
-        crop_gain = under_crop(log_gain, batch, means.shape[2])
-        relit, crop_gain = network.relight(batch.dark, means, crop_gain)
-        crop_light = under_crop(lit_light.exp(), batch, batch.lit.shape[1])
+        crop_gain, lift = under_crop(torch.cat([log_gain, batch.log_lift], 1), batch, means.shape[2]).chunk(2, 1)
+        relit, crop_gain = network.relight(batch.dark, means, crop_gain + lift)
+        target = network.relight(batch.lit, network.blocks.means(batch.lit), lift)[0].clamp(max=WHITE)
+        crop_light = under_crop((lit_light + batch.log_lift).exp(), batch, batch.lit.shape[1])
     with precision:
-        restored = network.restoration(relit, crop_gain)
+        restored = network.restoration(relit, crop_gain, lift)
 
-    light = light_loss(batch, illumination, log_gain, end_to_end)
-    return light + picture_loss(restored, batch.lit, crop_light, end_to_end)
+    return (
+        decomposition_loss(few, few_lights)
+        + enhancement_loss(batch, dark_light, lit_light, log_gain, end_to_end)
+        + picture_loss(restored, target, crop_light, end_to_end)
+    )

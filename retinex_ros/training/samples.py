@@ -1,7 +1,7 @@
 """Training samples: a crop for the restoration, and a thumbnail of the whole view for the light modules."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,19 +11,23 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from retinex_ros.networks.light import THUMBNAIL
-from retinex_ros.training.lamps import uneven_light
+from retinex_ros.training.cameras import Levels, as_jpeg, dazzled, re_exposed, softened, veiled, with_noise
+from retinex_ros.training.lamps import glare, uneven_light
 from retinex_ros.training.pairs import Pair
 
-Levels = NDArray[Any]
-
-LIGHTING_SHARES = {"dark": 0.64, "uneven": 0.27, "lit": 0.08, "covered": 0.01}
+LIGHTING_SHARES = {"dark": 0.48, "uneven": 0.43, "lit": 0.08, "covered": 0.01}
 # Darkened lit images stand in for cameras whose noise is unlike the photographs'.
-OTHER_CAMERA_SHARE = 0.08
+OTHER_CAMERA_SHARE = 0.15
+# Of those: the ones with a soft lens, and the ones with more than 8 bits, as merged keyframes have too.
+SOFT_SHARE, DEEP_SHARE = 0.25, 0.35
 # One scene should come out alike whatever exposure it was taken at.
-RE_EXPOSED_SHARE = 0.6
+RE_EXPOSED_SHARE = 0.3
 JPEG_SHARE = 0.1
 MONO_SHARE = 0.04
-COLOUR_CAST_SHARE = 0.1
+COLOUR_CAST_SHARE = 0.08
+COLOURED_LAMP_SHARE = 0.1
+DUST_SHARE, GLARE_SHARE = 0.03, 0.04
+LIFTED_SHARE = 0.25
 # A covered lens is brightened this much, which shows that there is noise and nothing else.
 COVERED_GAIN = 6.0
 # Thumbnails are cut from copies this much smaller, which is many times faster.
@@ -33,6 +37,7 @@ REDUCTION = 4
 class Batch(NamedTuple):
     """Crops are [N, crop, crop, 3] and thumbnails [N, 3, 48, 72], in levels 0 to 255.
 
+    `log_lift` [N, 1, 48, 72] is added to the gain and to the lit image alike.
     `placement` [N, 2, 3] maps a crop's coordinates to its thumbnail's, as `affine_grid` takes them.
     """
 
@@ -40,6 +45,7 @@ class Batch(NamedTuple):
     lit: Tensor
     dark_thumbnail: Tensor
     lit_thumbnail: Tensor
+    log_lift: Tensor
     placement: Tensor
 
 
@@ -79,25 +85,13 @@ class View:
         return np.column_stack([np.diag(self.crop / self.size), (2 * self.crop_corner + self.crop) / self.size - 1])
 
 
-def with_noise(rng: np.random.Generator, levels: Levels) -> Levels:
-    """Shot and read noise, from none to a poor sensor's, sometimes smeared over neighbours as demosaicing does."""
-    shot, read = 0.5 * rng.random() ** 2, 3 * rng.random() ** 2
-    noise: Levels = rng.standard_normal(levels.shape, np.float32)
-    if rng.random() < 0.5:
-        noise = 1.5 * cv2.GaussianBlur(noise, (3, 3), rng.uniform(0.4, 0.9))
-    noisy: Levels = levels + noise * np.sqrt(shot * levels + read**2)
-    return noisy
-
-
-def re_exposed(dark: Levels, lit: Levels, towards_lit: float) -> Levels:
-    """Another exposure, part of the way to the lit one in stops. Plain scaling would lose the camera's tone curve."""
-    exposed: Levels = (dark + 1) * ((lit + 1) / (dark + 1)) ** towards_lit - 1
-    return np.clip(exposed, 0, 255)
-
-
-def as_jpeg(rng: np.random.Generator, levels: Levels) -> Levels:
-    encoded = cv2.imencode(".jpg", levels, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(70, 98))])[1]
-    return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR))
+def log_lift(rng: np.random.Generator, lit_thumbnail: Levels) -> Levels:
+    """What a user's controls might add to the log gain [48, 72]: more or less light overall, and opened shadows."""
+    if rng.random() > LIFTED_SHARE:
+        return np.zeros(THUMBNAIL, np.float32)
+    light = cv2.GaussianBlur(np.log(cv2.cvtColor(lit_thumbnail, cv2.COLOR_BGR2GRAY) + 1), (0, 0), rng.uniform(0.5, 2))
+    shadows = np.clip(rng.uniform(0.3, 1) * (np.log(rng.uniform(40, 120)) - light), 0, 2)
+    return np.asarray(shadows + rng.choice([0, rng.uniform(-1, 0.7)]), np.float32)
 
 
 class Batches(Dataset[Batch]):
@@ -115,18 +109,24 @@ class Batches(Dataset[Batch]):
     def __getitem__(self, step: int) -> Batch:
         rng = np.random.default_rng([self.seed, step])
         columns = zip(*(self.sample(rng) for _ in range(self.size)), strict=True)
-        dark, lit, *thumbnails, placement = (torch.from_numpy(np.stack(column)).float() for column in columns)
-        dark_thumbnail, lit_thumbnail = (thumbnail.permute(0, 3, 1, 2) for thumbnail in thumbnails)
-        return Batch(dark, lit, dark_thumbnail, lit_thumbnail, placement)
+        dark, lit, *thumbnails, lift, placement = (torch.from_numpy(np.stack(column)).float() for column in columns)
+        dark_thumbnail, lit_thumbnail = (thumbnail.permute(0, 3, 1, 2).contiguous() for thumbnail in thumbnails)
+        return Batch(dark, lit, dark_thumbnail, lit_thumbnail, lift[:, None], placement)
 
     def sample(self, rng: np.random.Generator) -> list[Levels]:
         index = int(rng.integers(len(self.pairs)))
         pair, (reduced_dark, reduced_lit) = self.pairs[index], self.reduced[index]
         view = View.draw(rng, pair.lit, self.crop)
         # From here on, `dark` and `lit` are each a crop and a thumbnail, which are lit and coloured alike.
-        dark, lit = self.light(
-            rng, view, list(view.cut(pair.dark, reduced_dark)), list(view.cut(pair.lit, reduced_lit))
-        )
+        dark, lit = list(view.cut(pair.dark, reduced_dark)), list(view.cut(pair.lit, reduced_lit))
+        other_camera = rng.random() < OTHER_CAMERA_SHARE
+        dark, lit = self.light(rng, view, *self.expose(rng, dark, lit, other_camera=other_camera))
+        if rng.random() < DUST_SHARE:
+            dust = rng.uniform(0.1, 0.5)
+            dark, lit = veiled(dark, dust), veiled(lit, dust)
+        if rng.random() < GLARE_SHARE:
+            glares = view.cut_mask(glare(rng))
+            dark, lit = dazzled(dark, glares), dazzled(lit, glares)
 
         images = [dark[0], lit[0], dark[1], lit[1]]
         if rng.random() < COLOUR_CAST_SHARE:
@@ -134,9 +134,12 @@ class Batches(Dataset[Batch]):
             images = [cv2.transform(image, cast) for image in images]
         if rng.random() < MONO_SHARE:
             images = [cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR) for image in images]
-        images[0] = cv2.convertScaleAbs(np.maximum(images[0], 0))
-        if rng.random() < JPEG_SHARE:
-            images[0] = as_jpeg(rng, images[0])
+        images[0] = np.clip(images[0], 0, 255)
+        if not (other_camera and rng.random() < DEEP_SHARE):
+            images[0] = cv2.convertScaleAbs(images[0])
+            if rng.random() < JPEG_SHARE:
+                images[0] = as_jpeg(rng, images[0])
+        images.append(log_lift(rng, images[3]))
 
         placement = view.placement()
         for axis, flip_code in enumerate((1, 0)):
@@ -144,6 +147,19 @@ class Batches(Dataset[Batch]):
                 images = [cv2.flip(image, flip_code) for image in images]
                 placement[axis, 2] *= -1
         return [*images, placement]
+
+    @staticmethod
+    def expose(
+        rng: np.random.Generator, dark: list[Levels], lit: list[Levels], *, other_camera: bool
+    ) -> tuple[list[Levels], list[Levels]]:
+        if other_camera:
+            lit = [softened(rng, lit[0]), lit[1]] if rng.random() < SOFT_SHARE else lit
+            exposure = 2 ** rng.uniform(-4.5, -1.5)
+            dark = [with_noise(rng, exposure * lit[0]), exposure * lit[1]]
+        elif rng.random() < RE_EXPOSED_SHARE:
+            towards_lit = rng.uniform(-0.3, 0.35)
+            dark = [re_exposed(low, high, towards_lit) for low, high in zip(dark, lit, strict=True)]
+        return dark, lit
 
     @staticmethod
     def light(
@@ -158,13 +174,10 @@ class Batches(Dataset[Batch]):
             flat = [np.full_like(image, level) for image in lit]
             return [rng.poisson(flat[0]).astype(np.float32), flat[1]], [COVERED_GAIN * image for image in flat]
 
-        if rng.random() < OTHER_CAMERA_SHARE:
-            exposure = 2 ** rng.uniform(-4.5, -1.5)
-            dark = [with_noise(rng, exposure * lit[0]), exposure * lit[1]]
-        elif rng.random() < RE_EXPOSED_SHARE:
-            towards_lit = rng.uniform(-0.3, 0.35)
-            dark = [re_exposed(low, high, towards_lit) for low, high in zip(dark, lit, strict=True)]
         if lighting == "uneven":
             masks = view.cut_mask(uneven_light(rng))
+            if rng.random() < COLOURED_LAMP_SHARE:
+                absorbed = rng.uniform(0, 0.4, 3).astype(np.float32)
+                lit = [high * (1 - mask * absorbed) for high, mask in zip(lit, masks, strict=True)]
             dark = [low + mask * (high - low) for low, high, mask in zip(dark, lit, masks, strict=True)]
         return dark, lit
