@@ -24,7 +24,11 @@ LAST, BEST, LOG = "last.pt", "best.pt", "log.jsonl"
 # Both are shares of the run, so that a short fine-tuning has the same shape as a long training.
 WARM_UP, AVERAGING = 0.02, 0.02
 WEIGHT_DECAY = 0.02
+# With the usual 0.999, a sudden large gradient takes steps that the deep enhancement does not recover from.
+BETAS = (0.9, 0.98)
 MAX_GRADIENT_NORM = 0.5
+# One odd sample can overflow. Only this many in a row mean that the weights are lost.
+MOST_SKIPPED = 10
 
 
 def learning_rate(recipe: Recipe, step: int) -> float:
@@ -46,8 +50,11 @@ class Run:
         self.network = network.to(device=device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         decay = 1 - 1 / max(AVERAGING * recipe.steps, 1)
         self.average = AveragedModel(self.network, multi_avg_fn=get_ema_multi_avg_fn(decay))
-        self.optimizer = torch.optim.AdamW(self.network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
+        self.optimizer = torch.optim.AdamW(
+            self.network.parameters(), betas=BETAS, weight_decay=WEIGHT_DECAY, fused=True
+        )
         self.history: list[dict[str, float]] = []
+        self._skipped = 0
 
     def resume(self) -> None:
         averaged, state = load_checkpoint(self.folder / LAST)
@@ -79,9 +86,13 @@ class Run:
         self.optimizer.zero_grad()
         loss = objective(self.network, batch, end_to_end=self.recipe.end_to_end, bfloat16=self.recipe.bfloat16)
         torch.autograd.backward(loss)
-        if not torch.nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT_NORM, foreach=True).isfinite():
+        if torch.nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT_NORM, foreach=True).isfinite():
+            self.optimizer.step()
+            self._skipped = 0
+        elif (skipped := self._skipped + 1) < MOST_SKIPPED:
+            self._skipped = skipped
+        else:
             raise RetinexError(f"training diverged at step {step + 1}; lower the learning rate")
-        self.optimizer.step()
         self.average.update_parameters(self.network)
 
     def best(self) -> dict[str, float]:
