@@ -1,4 +1,4 @@
-"""A stream's exposure over time. Its state is the running means of log I and of the network's log gain."""
+"""A stream's exposure over time. Its state is the running means of log I, the network's log gain and its bend."""
 
 import math
 
@@ -9,7 +9,7 @@ from torch.nn import functional
 from retinex_ros.networks.blocks import resize
 from retinex_ros.networks.light import THUMBNAIL
 
-STATE_LENGTH = 2 * math.prod(THUMBNAIL)
+STATE_LENGTH = 3 * math.prod(THUMBNAIL)
 # Sides in thumbnail pixels: of the cells that are watched for a cut, and of those in which the gain is held.
 CUT_CELL, HELD_CELL = 12, 6
 # A cell has changed once its light has doubled or halved. A passing lamp changes under half of them.
@@ -27,17 +27,17 @@ def cut(change: Tensor) -> Tensor:
     return ((changed - CUT_SHARE[0]) / (CUT_SHARE[1] - CUT_SHARE[0])).clamp(0.0, 1.0)
 
 
-def adapt(state: Tensor, illumination: Tensor, log_gain: Tensor, adaptation: Tensor) -> tuple[Tensor, Tensor]:
-    """Return the steadied log gain and the next state, which moves by `adaptation`, or at once at a cut.
+def adapt(state: Tensor, illumination: Tensor, chosen: Tensor, adaptation: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the `chosen` planes steadied, and the next state, which moves by `adaptation` or at once at a cut.
 
     Where the light is as it has been, a new gain is only the network changing its mind, and is taken back. The
     correction is smooth and is measured only there, so no shape from an earlier frame can show.
     """
-    now, before = torch.cat([illumination, log_gain], 1), state.reshape(1, 2, *THUMBNAIL)
+    now, before = torch.cat([illumination, chosen], 1), state.reshape(1, 3, *THUMBNAIL)
     rate = torch.maximum(adaptation, cut(illumination - before[:, :1]))
     lag = (1 - rate) * (before - now)
     unchanged = (-(lag[:, :1] / UNCHANGED).square()).exp()
     cells = functional.avg_pool2d(torch.cat([unchanged * lag[:, 1:], unchanged], 1), HELD_CELL)
     whole = cells.mean((2, 3), keepdim=True)
-    correction = (cells[:, :1] + FEW * whole[:, :1] / (whole[:, 1:] + FEW)) / (cells[:, 1:] + FEW)
-    return log_gain + resize(correction, THUMBNAIL), (now + lag).flatten()
+    correction = (cells[:, :2] + FEW * whole[:, :2] / (whole[:, 2:] + FEW)) / (cells[:, 2:] + FEW)
+    return chosen + resize(correction, THUMBNAIL), (now + lag).flatten()

@@ -16,6 +16,8 @@ class Architecture:
     # Of the coarser levels through which the enhancement sees the whole view. With none, it sees a quarter of it.
     surround_widths: tuple[int, ...] = (32, 48, 64)
     attention: bool = True
+    # Whether relighting may follow a square root, as a camera's own curve does out of the dark, or is only a gain.
+    curve: bool = True
 
     def __post_init__(self) -> None:
         light_widths = (self.decomposition_width, self.enhancement_width, *self.surround_widths)

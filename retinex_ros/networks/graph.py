@@ -9,8 +9,8 @@ from torch.nn import functional
 
 from retinex_ros.networks.adaptation import adapt
 from retinex_ros.networks.blocks import resize
-from retinex_ros.networks.light import THUMBNAIL, WHITE
-from retinex_ros.networks.retinex import RetinexNet
+from retinex_ros.networks.light import HALF_LEVEL, THUMBNAIL, WHITE
+from retinex_ros.networks.retinex import Light, RetinexNet
 
 # Illumination below this counts as shadow. Each stop below it is given back by this share, up to this gain.
 LOG_SHADOW = math.log(70 / WHITE)
@@ -49,17 +49,23 @@ class FrameGraph(nn.Module):
         network = self.network
         strength, brightness, max_gain, shadow_lift, adaptation = (controls[i] for i in range(5))
         precision = network.restoration.reader.dtype
-        pixels = (frame.to(precision) + fraction.to(precision) / 256).unsqueeze(0)
+        pixels = (frame.to(precision) + (fraction.to(precision) / 256 + network.offset)).unsqueeze(0)
         means = network.blocks.means(pixels).float()
-        thumbnail = make_thumbnail(means)
+        thumbnail = make_thumbnail(means) - network.offset
 
         illumination = network.decomposition(thumbnail)
-        chosen, exposure = adapt(exposure, illumination, network.enhancement(thumbnail, illumination), adaptation)
-        log_gain = torch.maximum(chosen, shadow_lift * shadow_log_gain(illumination))
+        chosen, exposure = adapt(
+            exposure, illumination, torch.cat(network.enhancement(thumbnail, illumination), 1), adaptation
+        )
+        chosen_gain, bend = chosen[:, :1], chosen[:, 1:].clamp(0.0, 1.0)
+        log_gain = torch.maximum(chosen_gain, shadow_lift * shadow_log_gain(illumination))
         log_gain = strength * torch.minimum(log_gain + brightness.log(), max_gain.log())
 
-        wanted, lift = (resize(plane, means.shape[2:]) for plane in (log_gain, log_gain - chosen))
-        restored = network.restoration(*network.relight(pixels, means, wanted), lift.to(precision))
-        # A cast truncates; the half makes it round.
-        picture = (restored + 0.5).clamp(0.0, WHITE).reshape(frame.shape).to(torch.uint8)
+        light = Light(
+            *(resize(plane, means.shape[2:]) for plane in (illumination, log_gain, bend, log_gain - chosen_gain))
+        )
+        restored = network.restoration(*network.relight(pixels, means, light), light.bend, light.lift)
+        # A cast truncates, and half a level makes it round.
+        rounded = restored if network.offset else restored + HALF_LEVEL
+        picture = rounded.clamp(0.0, WHITE).reshape(frame.shape).to(torch.uint8)
         return picture, illumination.exp()[0, 0], log_gain.exp()[0, 0], exposure

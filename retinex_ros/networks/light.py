@@ -14,11 +14,14 @@ THUMBNAIL = (48, 72)
 WHITE = 255.0
 # About the log illumination of a well-lit scene. Inputs are centred on it, and gain pivots on it.
 LOG_LIT = -0.9
+# The bend fades in up to this log gain. Below it, no training pair says what the bend should be.
+FULLY_BENT = 0.5
+# Added to each level. It keeps black finite, and it is the error that rounding to 8 bits leaves anyway.
+HALF_LEVEL = 0.5
 
 
 def log_level(levels: Tensor) -> Tensor:
-    """The offset keeps black finite; it is the error that rounding to 8 bits leaves anyway."""
-    return torch.log((levels + 0.5) / WHITE)
+    return torch.log((levels + HALF_LEVEL) / WHITE)
 
 
 def log_brightest(planes: Tensor) -> Tensor:
@@ -92,22 +95,26 @@ class Overall(nn.Module):
 
 
 class IlluminationEnhancement(nn.Module):
-    """Six convolutions, with channel attention after the fourth, give the log gain: log Î - log I."""
+    """Six convolutions, with channel attention after the fourth, give the log gain, log Î - log I, and the bend.
 
-    def __init__(self, width: int, surround_widths: tuple[int, ...], *, attention: bool) -> None:
+    The bend, from 0 to 1, is the share of the added light that follows the square root of a pixel's level.
+    """
+
+    def __init__(self, width: int, surround_widths: tuple[int, ...], *, attention: bool, curve: bool) -> None:
         super().__init__()
         self.width = width
         self.before = nn.Sequential(layer(4, width, stride=2), *(layer(width, width, dilation=d) for d in (1, 2, 3)))
         self.surround = Surround(width, surround_widths) if surround_widths else None
         self.attention = ChannelAttention(width, hidden=2 * width) if attention else None
         self.after = nn.Sequential(layer(width, width), shrunk(nn.Conv2d(width, 2, 3, padding=1)))
+        self.bend = shrunk(nn.Conv2d(width, 1, 1)) if curve else None
         # A learned histogram of levels and colours, and from all that is pooled, shifts of the features and the line.
         self.histogram = nn.Sequential(nn.Conv2d(4, width, 1), nn.LeakyReLU(0.1, inplace=True))
         self.meter = nn.Sequential(
             nn.Conv2d(3 * width, 4 * width, 1), nn.LeakyReLU(0.1), shrunk(nn.Conv2d(4 * width, width + 2, 1))
         )
 
-    def forward(self, thumbnail: Tensor, illumination: Tensor) -> Tensor:
+    def forward(self, thumbnail: Tensor, illumination: Tensor) -> tuple[Tensor, Tensor]:
         scene = torch.cat([log_level(thumbnail) - illumination, illumination - LOG_LIT], 1)
         first = self.before[0](scene)
         features = self.before[1:](first)
@@ -119,4 +126,9 @@ class IlluminationEnhancement(nn.Module):
         if self.attention is not None:
             features = features * self.attention(mean, maximum)
         feature_shift, line_shift = self.meter(torch.cat([mean, maximum, histogram], 1)).split([self.width, 2], 1)
-        return follow(LOG_LIT - illumination, self.after(features + feature_shift).float() + line_shift)
+        features = self.after[0](features + feature_shift)
+        log_gain = follow(LOG_LIT - illumination, self.after[1](features).float() + line_shift)
+        if self.bend is None:
+            return log_gain, 0 * log_gain
+        bend = resize(torch.sigmoid(self.bend(features).float() + 1), THUMBNAIL)
+        return log_gain, bend * (log_gain / FULLY_BENT).clamp(0.0, 1.0)

@@ -51,9 +51,9 @@ def cosine_basis(block: int, count: int) -> Tensor:
 class Restoration(nn.Module):
     """Removes noise and colour error from the relit pixels R x Î [N, H, W, 3], in levels that may pass 255.
 
-    It is told the log gain of each block, which says how much the noise has grown, and the part of that gain which the
-    user's controls added, which it would otherwise undo as an error. It redraws each block from a few features, and
-    chooses how much of the drawing to blend in: where there is no noise, every detail passes through.
+    It is told the log gain and the bend of each block, which say how much the noise has grown, and the part of the
+    gain that the user's controls added, which it would otherwise undo as an error. It redraws each block from a few
+    features, and chooses how much of the drawing to blend in: where there is no noise, every detail passes through.
     """
 
     def __init__(self, block: int, widths: tuple[int, ...], *, attention: bool) -> None:
@@ -67,7 +67,7 @@ class Restoration(nn.Module):
         # The reader overlaps the neighbouring blocks by a pixel, which hides the seams.
         self.reader = nn.Parameter(functional.pad(basis * scale, (0, 0, 1, 1, 1, 1)))
         self.writer = nn.Parameter((basis / scale).transpose(0, 1).flatten(2).contiguous())
-        self.noise_level = shrunk(nn.Conv2d(2, top, 1))
+        self.noise_level = shrunk(nn.Conv2d(3, top, 1))
         levels: nn.Module = Cbam(widths[-1]) if attention else nn.Identity()
         for width, above in pairwise(reversed(widths)):
             levels = Level(above, width, levels)
@@ -76,13 +76,15 @@ class Restoration(nn.Module):
         self.correction = shrunk(nn.Conv2d(top, top, 1))
         self.blend = nn.Conv2d(top, 1, 1)
 
-    def forward(self, relit: Tensor, log_gain: Tensor, log_lift: Tensor) -> Tensor:
+    def forward(self, relit: Tensor, log_gain: Tensor, bend: Tensor, lift: Tensor) -> Tensor:
         # Scales go into the small matrices, since each pass over the frame costs a thirtieth of its time.
-        told = self.noise_level(torch.cat([log_gain, log_lift], 1))
+        told = self.noise_level(torch.cat([log_gain, bend, lift], 1).to(relit.dtype))
         features = self.levels(read_blocks(relit, self.reader / WHITE, self.block) + told)
         last = self.last(features)
         drawing = (features + self.correction(last)).to(relit.dtype).permute(0, 2, 3, 1)
-        blend = torch.sigmoid(self.blend(last).to(relit.dtype)) * (log_gain / FULLY_RESTORED).clamp(0.0, 1.0)
+        blend = torch.sigmoid(self.blend(last).to(relit.dtype)) * (log_gain / FULLY_RESTORED).clamp(0.0, 1.0).to(
+            relit.dtype
+        )
         keep, blend = (share.squeeze(1).unsqueeze(3) for share in (1 - blend, blend))
         with torch.autocast(relit.device.type, enabled=False):  # bfloat16 cannot hold 256 levels and their fractions
             kept = write_blocks(keep, relit.new_ones(1, 1, 3 * self.block))

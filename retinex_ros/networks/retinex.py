@@ -1,11 +1,13 @@
 """The improved Retinex-Net in its real-time form. docs/network.md maps it to the paper."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 
 from retinex_ros.networks.architecture import Architecture
 from retinex_ros.networks.blocks import Blocks
-from retinex_ros.networks.light import Decomposition, IlluminationEnhancement, log_brightest
+from retinex_ros.networks.light import HALF_LEVEL, WHITE, Decomposition, IlluminationEnhancement, log_brightest
 from retinex_ros.networks.restoration import Restoration
 
 # How gradually gain gives way near white: it loses 2% at four fifths of white, and 7% at white.
@@ -17,6 +19,24 @@ def soft_excess(log_level: Tensor) -> Tensor:
     return (log_level + (log_level * log_level + SHOULDER**2).sqrt()) / 2
 
 
+def below_white(log_gain: Tensor, log_level: Tensor) -> Tensor:
+    return torch.maximum(log_gain - soft_excess(log_gain + log_level), log_gain.clamp(max=0.0))
+
+
+def curve(illumination: Tensor, added: Tensor, bend: Tensor) -> tuple[Tensor, Tensor]:
+    """The factors on a level and on its square root, for a gain of 1 + `added` at the illumination's own level."""
+    return 1 + added * (1 - bend), added * bend * (WHITE**0.5 * (illumination / 2).exp())
+
+
+class Light(NamedTuple):
+    """Planes [N, 1, h, w]. `lift` is the part of the log gain that the user's controls added."""
+
+    illumination: Tensor
+    log_gain: Tensor
+    bend: Tensor
+    lift: Tensor
+
+
 class RetinexNet(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
@@ -24,16 +44,28 @@ class RetinexNet(nn.Module):
         self.blocks = Blocks(architecture.block)
         self.decomposition = Decomposition(architecture.decomposition_width)
         self.enhancement = IlluminationEnhancement(
-            architecture.enhancement_width, architecture.surround_widths, attention=architecture.attention
+            architecture.enhancement_width,
+            architecture.surround_widths,
+            attention=architecture.attention,
+            curve=architecture.curve,
         )
         self.restoration = Restoration(architecture.block, architecture.widths, attention=architecture.attention)
+        # What `relight` expects to have been added to each level. A square root would be far too steep at black.
+        self.offset = HALF_LEVEL * architecture.curve
 
-    def relight(self, pixels: Tensor, means: Tensor, log_gain: Tensor) -> tuple[Tensor, Tensor]:
-        """Equation 16, R x Î = S x gain, from each block's mean colour and log gain. Also returns the gain used.
+    def relight(self, pixels: Tensor, means: Tensor, light: Light) -> tuple[Tensor, Tensor]:
+        """Equation 16 along the curve, from each block's mean colour and its light. Also returns the log gain used.
 
         A thumbnail's gain spills from a shadow onto the lit rock beside it, so each block takes only as much of it
         as fits below white.
         """
-        overshoot = soft_excess(log_gain + log_brightest(means))
-        log_gain = torch.maximum(log_gain - overshoot, log_gain.clamp(max=0.0))
-        return self.blocks.multiply(pixels, log_gain.exp().to(pixels.dtype)), log_gain.to(pixels.dtype)
+        log_level = log_brightest(means - self.offset)
+        bend = light.bend * (10 * light.log_gain).clamp(0.0, 1.0)
+        # How much of the gain at the illumination's level the curve gives at the block's own level.
+        reach = 1 + bend * (((light.illumination - log_level) / 2).exp() - 1)
+        log_gain = below_white((1 + reach * (light.log_gain.exp() - 1)).log(), log_level)
+        straight, root = curve(light.illumination, (log_gain.exp() - 1) / reach, bend)
+        relit = self.blocks.multiply(pixels, straight.to(pixels.dtype))
+        if self.architecture.curve:
+            relit = relit + self.blocks.multiply(pixels.sqrt(), root.to(pixels.dtype))
+        return relit, log_gain

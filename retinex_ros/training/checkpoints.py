@@ -15,6 +15,7 @@ from retinex_ros.networks.retinex import RetinexNet
 
 FORMAT = 2
 FORMAT_KEY = "retinex_ros.format"
+ABSENT_FROM_1 = {"surround_widths": (), "curve": False}
 
 
 def save_checkpoint(path: Path, network: RetinexNet, run: dict[str, Any] | None = None) -> None:
@@ -25,16 +26,16 @@ def save_checkpoint(path: Path, network: RetinexNet, run: dict[str, Any] | None 
 
 
 def upgrade_from_1(contents: dict[str, Any]) -> None:
-    """Format 1 had no surround, and did not tell the restoration the lift, which is the same as weighting it by 0."""
+    """Format 1 had no surround and no curve. Its restoration was told neither bend nor lift, as if their weights were 0."""
 
     def widened(weight: Tensor) -> Tensor:
-        return torch.cat([weight, torch.zeros_like(weight)], 1)
+        return torch.cat([weight, 0 * weight, 0 * weight], 1)
 
     name, run = "restoration.noise_level.weight", contents["run"]
-    contents["architecture"]["surround_widths"] = ()
+    contents["architecture"] |= ABSENT_FROM_1
     contents["weights"][name] = widened(contents["weights"][name])
     if run:
-        run["identity"]["surround_widths"] = ()
+        run["identity"] |= ABSENT_FROM_1
         run["weights"][name] = widened(run["weights"][name])
         moments = run["optimizer"]["state"][list(run["weights"]).index(name)]
         moments.update({key: widened(moments[key]) for key in ("exp_avg", "exp_avg_sq")})

@@ -96,11 +96,11 @@ class Run:
         self.average.update_parameters(self.network)
 
     def best(self) -> dict[str, float]:
-        return max(self.history, key=lambda scores: scores["merit"])
+        return max(self.history, key=lambda scores: scores["merit" if self.validation else "step"])
 
     def checkpoint(self, step: int) -> dict[str, float]:
         averaged = cast(RetinexNet, self.average.module)
-        scores = {"step": step, **validate(averaged, self.validation)}
+        scores = {"step": step, **validate(averaged, self.validation or self.training[:: 1 + len(self.training) // 20])}
         self.history.append(scores)
         if self.best() is scores:
             save_checkpoint(self.folder / BEST, averaged)

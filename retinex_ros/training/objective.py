@@ -4,8 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from retinex_ros.networks.blocks import resize
 from retinex_ros.networks.light import WHITE, log_brightest
-from retinex_ros.networks.retinex import RetinexNet
+from retinex_ros.networks.retinex import Light, RetinexNet, below_white, curve
 from retinex_ros.training import losses
 from retinex_ros.training.samples import Batch
 
@@ -13,14 +14,15 @@ CONSISTENCY_WEIGHT = 0.1
 SMOOTHNESS_WEIGHT = 0.02
 # With R = S / I, equation 5 holds for any I. This keeps I near max RGB in its place.
 ANCHOR_WEIGHT = 0.2
-ENHANCEMENT_WEIGHT = 0.5
-# By the side of the area that is averaged, in thumbnail pixels.
-EXPOSURE_WEIGHTS = {2: 0.015, 8: 0.035}
+ENHANCEMENT_WEIGHT = 0.2
+# By the side of the area that is averaged, in pairs of thumbnail pixels.
+EXPOSURE_WEIGHTS = {1: 0.015, 4: 0.035}
+SHAPE_WEIGHT = 0.035
 SSIM_WEIGHT = 1.0
 # Dividing by less light than this would let the noise in black objects rule the reflectance losses.
 DIMMEST_LIGHT = 0.2
-# An exposure error below this share of white earns little more.
-GOOD_ENOUGH = 0.03
+# Errors of exposure and of shape below these shares of white earn little more.
+GOOD_ENOUGH, SHAPE_GOOD_ENOUGH = 0.03, 0.015
 # Overshoot past this is the highlight limit's work, not the light modules'.
 BEYOND_WHITE = 1.5
 # The decomposition learns fast, so to save time it learns from only this many samples of a batch.
@@ -33,7 +35,7 @@ def exposure_loss(estimate: Tensor, truth: Tensor) -> Tensor:
     An error in each pixel's colour would be least when under-exposed. The logarithm makes this fall as each
     picture's PSNR rises, so that a few badly exposed pairs cannot outweigh the rest.
     """
-    error = estimate - truth
+    error = (estimate - truth).mean(1, keepdim=True)
     total = error.new_zeros(())
     for side, weight in EXPOSURE_WEIGHTS.items():
         squared = functional.avg_pool2d(error, side).square().mean((1, 2, 3))
@@ -49,12 +51,19 @@ def decomposition_loss(thumbnails: Tensor, illumination: Tensor) -> Tensor:
     return paper + ANCHOR_WEIGHT * losses.squared_error(illumination, log_brightest(thumbnails))
 
 
-def enhancement_loss(
-    batch: Batch, dark_light: Tensor, lit_light: Tensor, log_gain: Tensor, end_to_end: float
-) -> Tensor:
-    dark, lit = (thumbnail.mean(1, keepdim=True) / WHITE for thumbnail in (batch.dark_thumbnail, batch.lit_thumbnail))
-    paper = losses.enhancement((dark_light + log_gain).exp(), lit_light.exp())
-    return ENHANCEMENT_WEIGHT * paper + end_to_end * exposure_loss((dark * log_gain.exp()).clamp(max=BEYOND_WHITE), lit)
+def shape_loss(estimate: Tensor, truth: Tensor) -> Tensor:
+    """The error that is left at the right exposure. Beside an error of exposure, blotches would cost almost nothing."""
+    matched = estimate * (truth.mean((1, 2, 3), keepdim=True) / (estimate.mean((1, 2, 3), keepdim=True) + 1e-4))
+    return SHAPE_WEIGHT * ((matched - truth).square().mean((1, 2, 3)) / SHAPE_GOOD_ENOUGH**2).log1p().mean()
+
+
+def enhancement_loss(batch: Batch, light: Light, lit_light: Tensor, offset: float, end_to_end: float) -> Tensor:
+    straight, root = curve(light.illumination, light.log_gain.exp() - 1, light.bend)
+    dark = batch.dark_thumbnail.clamp(min=0) + offset
+    relit = functional.avg_pool2d(straight * dark + root * dark.sqrt(), 2).clamp(max=BEYOND_WHITE * WHITE) / WHITE
+    lit = functional.avg_pool2d(batch.lit_thumbnail + offset, 2) / WHITE
+    paper = losses.enhancement((light.illumination + light.log_gain).exp(), lit_light.exp())
+    return ENHANCEMENT_WEIGHT * paper + end_to_end * (exposure_loss(relit, lit) + shape_loss(relit, lit))
 
 
 def picture_loss(restored: Tensor, lit: Tensor, lit_light: Tensor, end_to_end: float) -> Tensor:
@@ -77,19 +86,21 @@ def objective(network: RetinexNet, batch: Batch, *, end_to_end: float, bfloat16:
         with torch.no_grad():
             lights = network.decomposition(torch.cat([batch.dark_thumbnail, batch.lit_thumbnail]))
         dark_light, lit_light = lights.chunk(2)
-        log_gain = network.enhancement(batch.dark_thumbnail, dark_light)
+        light = Light(dark_light, *network.enhancement(batch.dark_thumbnail, dark_light), batch.log_lift)
 
     with torch.no_grad():
-        means = network.blocks.means(batch.dark)
-        crop_gain, lift = under_crop(torch.cat([log_gain, batch.log_lift], 1), batch, means.shape[2]).chunk(2, 1)
-        relit, crop_gain = network.relight(batch.dark, means, crop_gain + lift)
-        target = network.relight(batch.lit, network.blocks.means(batch.lit), lift)[0].clamp(max=WHITE)
-        crop_light = under_crop((lit_light + batch.log_lift).exp(), batch, batch.lit.shape[1])
+        dark, lit, blocks = batch.dark + network.offset, batch.lit + network.offset, network.blocks
+        means = blocks.means(dark)
+        *planes, crop_light = under_crop(torch.cat([*light, lit_light], 1), batch, means.shape[2]).chunk(5, 1)
+        crop = Light(*planes)
+        relit, log_gain = network.relight(dark, means, crop._replace(log_gain=crop.log_gain + crop.lift))
+        target = blocks.multiply(lit, below_white(crop.lift, log_brightest(blocks.means(batch.lit))).exp())
+        crop_light = resize((crop_light + crop.lift).exp(), lit.shape[1:3])
     with precision:
-        restored = network.restoration(relit, crop_gain, lift)
+        restored = network.restoration(relit, log_gain, crop.bend, crop.lift)
 
     return (
         decomposition_loss(few, few_lights)
-        + enhancement_loss(batch, dark_light, lit_light, log_gain, end_to_end)
-        + picture_loss(restored, target, crop_light, end_to_end)
+        + enhancement_loss(batch, light, lit_light, network.offset, end_to_end)
+        + picture_loss(restored, target.clamp(max=WHITE + network.offset), crop_light, end_to_end)
     )

@@ -64,6 +64,8 @@ def group_by_scene(pairs: list[Pair]) -> list[list[Pair]]:
 
 def split_by_scene(pairs: list[Pair], *, validation_share: float, seed: int) -> tuple[list[Pair], list[Pair]]:
     """Return training and validation pairs. Several exposures of one scene never land on both sides."""
+    if not validation_share:
+        return pairs, []
     scenes = group_by_scene(pairs)
     if len(scenes) < 2:
         raise RetinexError("the pairs show one scene; training needs two or more, to set one aside for validation")

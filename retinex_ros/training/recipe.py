@@ -7,12 +7,14 @@ from retinex_ros.setting import check_settings, setting
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    steps: int = setting(80_000, "length of the run", span=(1, 1e9))
+    steps: int = setting(36_000, "length of the run", span=(1, 1e9))
     batch: int = setting(16, "samples a step", span=(1, 4096))
     crop: int = setting(96, "side of a training crop, in pixels", span=(16, 4096))
     learning_rate: float = setting(1.5e-3, "AdamW's peak rate", span=(0, 1))
     end_to_end: float = setting(1.0, "weight of the end-to-end losses beside the paper's", span=(0, 100))
-    validation_share: float = setting(0.08, "share of the scenes set aside", span=(0, 0.9))
+    validation_share: float = setting(
+        0.08, "share of the scenes set aside; with 0, the last weights are the best", span=(0, 0.9)
+    )
     seed: int = setting(0, "decides the split, the first weights and every sample", span=(0, 2**32))
     bfloat16: bool = setting(False, "mixed precision: faster on CUDA and on CPUs with AVX-512 BF16, slower on others")
 

@@ -172,7 +172,7 @@ class Batches(Dataset[Batch]):
         if lighting == "covered":
             level = rng.uniform(0, 3)
             flat = [np.full_like(image, level) for image in lit]
-            return [rng.poisson(flat[0]).astype(np.float32), flat[1]], [COVERED_GAIN * image for image in flat]
+            return [rng.poisson(flat[0]).astype(np.float32), flat[1]], [COVERED_GAIN * image + 2 for image in flat]
 
         if lighting == "uneven":
             masks = view.cut_mask(uneven_light(rng))
