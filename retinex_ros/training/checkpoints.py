@@ -6,14 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from retinex_ros.errors import RetinexError
 from retinex_ros.files import replacing
 from retinex_ros.networks.architecture import Architecture
 from retinex_ros.networks.retinex import RetinexNet
 
-FORMAT = 1
+FORMAT = 2
 FORMAT_KEY = "retinex_ros.format"
+ABSENT_FROM_1 = {"surround_widths": (), "curve": False}
 
 
 def save_checkpoint(path: Path, network: RetinexNet, run: dict[str, Any] | None = None) -> None:
@@ -21,6 +23,22 @@ def save_checkpoint(path: Path, network: RetinexNet, run: dict[str, Any] | None 
     # Given a path, torch would store the draft's name inside the file.
     with replacing(path) as draft, draft.open("wb") as file:
         torch.save({**contents, "run": run}, file)
+
+
+def upgrade_from_1(contents: dict[str, Any]) -> None:
+    """Format 1 had no surround and no curve. Its restoration was told neither bend nor lift, as if their weights were 0."""
+
+    def widened(weight: Tensor) -> Tensor:
+        return torch.cat([weight, 0 * weight, 0 * weight], 1)
+
+    name, run = "restoration.noise_level.weight", contents["run"]
+    contents["architecture"] |= ABSENT_FROM_1
+    contents["weights"][name] = widened(contents["weights"][name])
+    if run:
+        run["identity"] |= ABSENT_FROM_1
+        run["weights"][name] = widened(run["weights"][name])
+        moments = run["optimizer"]["state"][list(run["weights"]).index(name)]
+        moments.update({key: widened(moments[key]) for key in ("exp_avg", "exp_avg_sq")})
 
 
 def load_checkpoint(path: Path) -> tuple[RetinexNet, dict[str, Any] | None]:
@@ -35,7 +53,9 @@ def load_checkpoint(path: Path) -> tuple[RetinexNet, dict[str, Any] | None]:
         found = contents[FORMAT_KEY]
     except Exception as error:
         raise RetinexError(f"{path} is damaged or is not a checkpoint from `retinex train`") from error
-    if found != FORMAT:
+    if found == 1:
+        upgrade_from_1(contents)
+    elif found != FORMAT:
         raise RetinexError(
             f"{path} has checkpoint format {found}, and this release reads {FORMAT}: upgrade retinex_ros"
         )
