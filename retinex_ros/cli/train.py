@@ -5,13 +5,13 @@ from pathlib import Path
 
 from retinex_ros.cli.flags import add_flags, count, given
 from retinex_ros.errors import RetinexError
-from retinex_ros.networks.architecture import Architecture
+from retinex_ros.networks.architecture import PRESETS, Architecture
 from retinex_ros.shipped import shipped
 from retinex_ros.training.recipe import Recipe
 
 
 def widths(text: str) -> tuple[int, ...]:
-    return tuple(count(part) for part in text.split(","))
+    return tuple(count(part) for part in text.split(",") if part)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,17 +25,22 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--checkpoint-every", type=count, default=2000, metavar="STEPS", help="default 2000")
     add_flags(parser, Recipe)
     shape, default = parser.add_argument_group("architecture of a new network"), Architecture()
+    shape.add_argument("--preset", choices=PRESETS, help="realtime (the default), or one of the paper's three networks")
     shape.add_argument("--block", type=count, help=f"side of the restoration's pixel blocks (default {default.block})")
     shape.add_argument("--widths", type=widths, help=f"of the U-Net's levels, such as 16,32 (default {default.widths})")
     shape.add_argument("--decomposition-width", type=count, help=f"default {default.decomposition_width}")
     shape.add_argument("--enhancement-width", type=count, help=f"default {default.enhancement_width}")
+    shape.add_argument(
+        "--surround-widths", type=widths, help=f"of the enhancement's U-Net (default {default.surround_widths})"
+    )
+    shape.add_argument("--curve", action=BooleanOptionalAction, help="relight along a square root; on by default")
     shape.add_argument("--attention", action=BooleanOptionalAction, help="on by default")
 
 
 def run(arguments: Namespace) -> None:
     import torch
 
-    from retinex_ros.networks.retinex import RetinexNet
+    from retinex_ros.networks.presets import network_of
     from retinex_ros.training.checkpoints import load_checkpoint
     from retinex_ros.training.loop import BEST, LAST, Run
     from retinex_ros.training.pairs import load_pairs
@@ -54,7 +59,7 @@ def run(arguments: Namespace) -> None:
         weights = shipped("models/retinex.pt") if arguments.start_from == "shipped" else Path(arguments.start_from)
         network = load_checkpoint(weights)[0]
     else:
-        network = RetinexNet(Architecture(**shape))
+        network = network_of(Architecture.of_preset(**shape))
     device = "cuda" if arguments.device != "cpu" and torch.cuda.is_available() else "cpu"
     training = Run(
         arguments.out, network, load_pairs(arguments.dark, arguments.lit, min_side=recipe.crop), recipe, device

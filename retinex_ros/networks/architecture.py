@@ -1,14 +1,29 @@
-"""The settings of the network's one definition. No torch here, so that `retinex --help` stays quick."""
+"""The settings that define a network. No torch here, so that `retinex --help` stays quick."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from retinex_ros.errors import RetinexError
+
+REALTIME, PLAIN, IMPROVED, U_NET = PRESETS = ("realtime", "retinex-net", "improved", "u-net")
+# The paper gives no widths. Its networks work on single pixels, and have neither surround nor curve.
+PUBLISHED_SHAPE: dict[str, Any] = {
+    "block": 1,
+    "widths": (32, 48, 64),
+    "decomposition_width": 32,
+    "enhancement_width": 32,
+    "surround_widths": (),
+    "curve": False,
+}
+# The nine-layer enhancement halves the picture three times.
+PUBLISHED_MULTIPLE = 8
 
 
 @dataclass(frozen=True, kw_only=True)
 class Architecture:
     """`block` is the side of the pixel blocks that the restoration works on; `widths` has an entry a U-Net level."""
 
+    preset: str = REALTIME
     block: int = 4
     widths: tuple[int, ...] = (16, 32, 48)
     decomposition_width: int = 16
@@ -27,4 +42,10 @@ class Architecture:
     @property
     def size_multiple(self) -> int:
         """What a picture's height and width must divide by."""
-        return self.block << (len(self.widths) - 1)
+        return max(self.block << (len(self.widths) - 1), 1 if self.preset == REALTIME else PUBLISHED_MULTIPLE)
+
+    @classmethod
+    def of_preset(cls, preset: str = REALTIME, **changes: Any) -> "Architecture":
+        if preset != REALTIME and (fixed := changes.keys() & {"block", "surround_widths", "curve"}):
+            raise RetinexError(f"only the {REALTIME} preset has {', '.join(sorted(fixed))}")
+        return cls(preset=preset, **({} if preset == REALTIME else PUBLISHED_SHAPE) | changes)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from retinex_ros.networks.adaptation import adapt
+from retinex_ros.networks.adaptation import STATE_LENGTH, adapt
 from retinex_ros.networks.blocks import resize
 from retinex_ros.networks.light import HALF_LEVEL, THUMBNAIL, WHITE
 from retinex_ros.networks.retinex import Light, RetinexNet
@@ -29,6 +29,8 @@ def shadow_log_gain(illumination: Tensor) -> Tensor:
 
 
 class FrameGraph(nn.Module):
+    exposure_length = STATE_LENGTH
+
     def __init__(self, network: RetinexNet) -> None:
         super().__init__()
         self.network = network

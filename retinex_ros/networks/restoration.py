@@ -33,6 +33,14 @@ class Level(nn.Module):
         return features + coarse
 
 
+def u_net(widths: tuple[int, ...], *, attention: bool) -> nn.Module:
+    """From and to features of the first width."""
+    levels: nn.Module = Cbam(widths[-1]) if attention else nn.Identity()
+    for width, above in pairwise(reversed(widths)):
+        levels = Level(above, width, levels)
+    return levels
+
+
 def cosine_basis(block: int, count: int) -> Tensor:
     """The `count` smoothest orthonormal patterns of a block, [count, block, block, 3]; zero beyond the last.
 
@@ -68,10 +76,7 @@ class Restoration(nn.Module):
         self.reader = nn.Parameter(functional.pad(basis * scale, (0, 0, 1, 1, 1, 1)))
         self.writer = nn.Parameter((basis / scale).transpose(0, 1).flatten(2).contiguous())
         self.noise_level = shrunk(nn.Conv2d(3, top, 1))
-        levels: nn.Module = Cbam(widths[-1]) if attention else nn.Identity()
-        for width, above in pairwise(reversed(widths)):
-            levels = Level(above, width, levels)
-        self.levels = levels
+        self.levels = u_net(widths, attention=attention)
         self.last = nn.Sequential(nn.Conv2d(top, top, 3, padding=1), nn.LeakyReLU(0.1, inplace=True))
         self.correction = shrunk(nn.Conv2d(top, top, 1))
         self.blend = nn.Conv2d(top, 1, 1)

@@ -11,14 +11,14 @@ from torch import Tensor
 from retinex_ros.errors import RetinexError
 from retinex_ros.files import replacing
 from retinex_ros.networks.architecture import Architecture
-from retinex_ros.networks.retinex import RetinexNet
+from retinex_ros.networks.presets import Network, network_of
 
 FORMAT = 2
 FORMAT_KEY = "retinex_ros.format"
 ABSENT_FROM_1 = {"surround_widths": (), "curve": False}
 
 
-def save_checkpoint(path: Path, network: RetinexNet, run: dict[str, Any] | None = None) -> None:
+def save_checkpoint(path: Path, network: Network, run: dict[str, Any] | None = None) -> None:
     contents = {FORMAT_KEY: FORMAT, "architecture": asdict(network.architecture), "weights": network.state_dict()}
     # Given a path, torch would store the draft's name inside the file.
     with replacing(path) as draft, draft.open("wb") as file:
@@ -26,7 +26,7 @@ def save_checkpoint(path: Path, network: RetinexNet, run: dict[str, Any] | None 
 
 
 def upgrade_from_1(contents: dict[str, Any]) -> None:
-    """Format 1 had no surround and no curve. Its restoration was told neither bend nor lift, as if their weights were 0."""
+    """Format 1 had no surround or curve. Its restoration was told neither bend nor lift, as if their weights were 0."""
 
     def widened(weight: Tensor) -> Tensor:
         return torch.cat([weight, 0 * weight, 0 * weight], 1)
@@ -41,7 +41,7 @@ def upgrade_from_1(contents: dict[str, Any]) -> None:
         moments.update({key: widened(moments[key]) for key in ("exp_avg", "exp_avg_sq")})
 
 
-def load_checkpoint(path: Path) -> tuple[RetinexNet, dict[str, Any] | None]:
+def load_checkpoint(path: Path) -> tuple[Network, dict[str, Any] | None]:
     if not path.is_file():
         raise RetinexError(f"there is no checkpoint at {path}")
     # What a damaged file raises depends on where the damage is.
@@ -59,6 +59,6 @@ def load_checkpoint(path: Path) -> tuple[RetinexNet, dict[str, Any] | None]:
         raise RetinexError(
             f"{path} has checkpoint format {found}, and this release reads {FORMAT}: upgrade retinex_ros"
         )
-    network = RetinexNet(Architecture(**contents["architecture"]))
+    network = network_of(Architecture(**contents["architecture"]))
     network.load_state_dict(contents["weights"])
     return network, contents["run"]

@@ -26,8 +26,7 @@ from retinex_ros.live.model import (
     with_checksum,
 )
 from retinex_ros.live.settings import Settings
-from retinex_ros.networks.graph import FrameGraph
-from retinex_ros.networks.retinex import RetinexNet
+from retinex_ros.networks.presets import Graph, Network, graph_of
 from retinex_ros.training.half import LEAST_HALF_AGREEMENT, half_agreement
 from retinex_ros.training.inference import enhance_still, still_inputs
 
@@ -45,7 +44,7 @@ def trial_frames() -> list[Frame]:
     return [*(frame.astype(np.uint8) for frame in eight_bit), (uneven * 9000).astype(np.uint16)]
 
 
-def trace(graph: FrameGraph) -> onnx.ModelProto:
+def trace(graph: Graph) -> onnx.ModelProto:
     multiple = graph.network.architecture.size_multiple
     example = still_inputs(graph, np.zeros((12 * multiple, 20 * multiple, 3), np.uint16), Settings())
     size = {0: multiple * torch.export.Dim("rows", min=2), 1: multiple * torch.export.Dim("columns", min=2)}
@@ -95,7 +94,7 @@ def declare_interface(model: onnx.ModelProto) -> None:
     model.ir_version = IR_VERSION
 
 
-def check_against_torch(graph: FrameGraph, path: Path) -> int:
+def check_against_torch(graph: Graph, path: Path) -> int:
     """Return the largest difference in levels, which must be within the tolerance."""
     model, difference = Model(path, Settings(provider="cpu")), 0
     for settings in (Settings(), Settings(strength=0.7, brightness=1.3, max_gain=6, shadow_lift=0.5)):
@@ -108,7 +107,7 @@ def check_against_torch(graph: FrameGraph, path: Path) -> int:
     return difference
 
 
-def to_onnx(graph: FrameGraph) -> onnx.ModelProto:
+def to_onnx(graph: Graph) -> onnx.ModelProto:
     model = trace(graph)
     measure_after_cast(model.graph)
     declare_interface(model)
@@ -116,12 +115,12 @@ def to_onnx(graph: FrameGraph) -> onnx.ModelProto:
     return model
 
 
-def export(network: RetinexNet, path: Path) -> int:
+def export(network: Network, path: Path) -> int:
     """Write the model only if it agrees with torch, and return the largest difference.
 
     It carries an fp16 form for GPUs, unless these weights lose too much in fp16.
     """
-    graph = FrameGraph(network)
+    graph = graph_of(network)
     model, half = to_onnx(graph), to_onnx(graph.halved())
     size_multiple = network.architecture.size_multiple
     labels = {FORMAT_KEY: str(FORMAT), SIZE_MULTIPLE_KEY: str(size_multiple), CHECKSUM_KEY: BLANK_CHECKSUM}

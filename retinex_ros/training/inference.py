@@ -5,16 +5,15 @@ from torch import Tensor
 
 from retinex_ros.live.frames import Frame, from_model, to_model
 from retinex_ros.live.settings import Settings
-from retinex_ros.networks.adaptation import STATE_LENGTH
-from retinex_ros.networks.graph import FrameGraph
+from retinex_ros.networks.presets import Graph
 
 
-def still_inputs(graph: FrameGraph, frame: Frame, settings: Settings) -> tuple[Tensor, ...]:
+def still_inputs(graph: Graph, frame: Frame, settings: Settings) -> tuple[Tensor, ...]:
     pixels = to_model(frame, graph.network.architecture.size_multiple)
-    inputs = (*map(torch.from_numpy, pixels), torch.zeros(STATE_LENGTH), torch.tensor(settings.controls(1.0)))
+    inputs = (*map(torch.from_numpy, pixels), torch.zeros(graph.exposure_length), torch.tensor(settings.controls(1.0)))
     return tuple(tensor.to(next(graph.parameters()).device) for tensor in inputs)
 
 
-def enhance_still(graph: FrameGraph, frame: Frame, settings: Settings) -> Frame:
+def enhance_still(graph: Graph, frame: Frame, settings: Settings) -> Frame:
     with torch.no_grad():
         return from_model(graph(*still_inputs(graph, frame, settings))[0].cpu().numpy(), frame.shape)

@@ -12,12 +12,14 @@ from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from retinex_ros.errors import RetinexError
-from retinex_ros.networks.retinex import RetinexNet
+from retinex_ros.networks.presets import Network
+from retinex_ros.networks.published import PublishedNet
 from retinex_ros.training.checkpoints import load_checkpoint, save_checkpoint
 from retinex_ros.training.objective import objective
 from retinex_ros.training.pairs import Pair, split_by_scene
 from retinex_ros.training.recipe import Recipe
-from retinex_ros.training.samples import Batch, Batches
+from retinex_ros.training.samples import Batches
+from retinex_ros.training.stages import Crops, staged_objective, stages_of
 from retinex_ros.training.validation import validate
 
 LAST, BEST, LOG = "last.pt", "best.pt", "log.jsonl"
@@ -31,15 +33,15 @@ MAX_GRADIENT_NORM = 0.5
 MOST_SKIPPED = 10
 
 
-def learning_rate(recipe: Recipe, step: int) -> float:
-    done = (step + 1) / (recipe.steps + 1)
-    return recipe.learning_rate * min(done / WARM_UP, 1) * (1 + math.cos(math.pi * done)) / 2
+def learning_rate(peak: float, done: float) -> float:
+    """`done` is the share of the stage that has passed."""
+    return peak * min(done / WARM_UP, 1) * (1 + math.cos(math.pi * done)) / 2
 
 
 class Run:
     """A training run and its folder, which holds its latest state, its best weights and its validation scores."""
 
-    def __init__(self, folder: Path, network: RetinexNet, pairs: list[Pair], recipe: Recipe, device: str) -> None:
+    def __init__(self, folder: Path, network: Network, pairs: list[Pair], recipe: Recipe, device: str) -> None:
         if recipe.crop % (multiple := network.architecture.size_multiple):
             raise RetinexError(f"crop must be a multiple of {multiple} for this architecture, not {recipe.crop}")
         self.folder, self.recipe, self.device = folder, recipe, device
@@ -47,7 +49,7 @@ class Run:
             pairs, validation_share=recipe.validation_share, seed=recipe.seed
         )
         self.identity = {**asdict(recipe), **asdict(network.architecture), "pairs": [pair.name for pair in pairs]}
-        self.network = network.to(device=device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network: Network = network.to(device=device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         decay = 1 - 1 / max(AVERAGING * recipe.steps, 1)
         self.average = AveragedModel(self.network, multi_avg_fn=get_ema_multi_avg_fn(decay))
         self.optimizer = torch.optim.AdamW(
@@ -71,20 +73,28 @@ class Run:
     def train(self, *, checkpoint_every: int, workers: int) -> dict[str, float]:
         """Run to the end, and return the scores of the best weights."""
         recipe, first = self.recipe, int(self.history[-1]["step"]) if self.history else 0
-        batches = Batches(self.training, size=recipe.batch, crop=recipe.crop, seed=recipe.seed)
+        batches = (Crops if isinstance(self.network, PublishedNet) else Batches)(
+            self.training, size=recipe.batch, crop=recipe.crop, seed=recipe.seed
+        )
         loader = DataLoader(batches, batch_size=None, sampler=range(first, recipe.steps), num_workers=workers)
         with tqdm(loader, initial=first, total=recipe.steps, unit="step", mininterval=1) as progress:
             for step, batch in enumerate(progress, first):
-                self.learn(Batch(*(tensor.to(self.device) for tensor in batch)), step)
+                self.learn(batch._make(tensor.to(self.device) for tensor in batch), step)
                 if (step + 1) % checkpoint_every == 0 or step + 1 == recipe.steps:
                     scores = self.checkpoint(step + 1)
                     progress.set_postfix({name: scores[name] for name in ("dark_psnr", "dark_ssim", "uneven_psnr")})
         return self.best()
 
-    def learn(self, batch: Batch, step: int) -> None:
-        self.optimizer.param_groups[0]["lr"] = learning_rate(self.recipe, step)
+    def learn(self, batch: Any, step: int) -> None:
+        network, recipe, done = self.network, self.recipe, (step + 1) / (self.recipe.steps + 1)
         self.optimizer.zero_grad()
-        loss = objective(self.network, batch, end_to_end=self.recipe.end_to_end, bfloat16=self.recipe.bfloat16)
+        if isinstance(network, PublishedNet):
+            stages = stages_of(network)
+            stage, done = divmod(done * len(stages), 1)
+            loss = staged_objective(network, batch, stages[int(stage)], bfloat16=recipe.bfloat16)
+        else:
+            loss = objective(network, batch, end_to_end=recipe.end_to_end, bfloat16=recipe.bfloat16)
+        self.optimizer.param_groups[0]["lr"] = learning_rate(recipe.learning_rate, done)
         torch.autograd.backward(loss)
         if torch.nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT_NORM, foreach=True).isfinite():
             self.optimizer.step()
@@ -99,7 +109,7 @@ class Run:
         return max(self.history, key=lambda scores: scores["merit" if self.validation else "step"])
 
     def checkpoint(self, step: int) -> dict[str, float]:
-        averaged = cast(RetinexNet, self.average.module)
+        averaged = cast(Network, self.average.module)
         scores = {"step": step, **validate(averaged, self.validation or self.training[:: 1 + len(self.training) // 20])}
         self.history.append(scores)
         if self.best() is scores:

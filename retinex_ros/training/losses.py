@@ -5,6 +5,8 @@ from torch import Tensor
 
 # Equation 7's ε: the contrast below which a place counts as flat.
 FLAT = 0.01
+# Equation 3's coefficient on the reflectance's gradient, as Wei et al. set it.
+EDGE_SHARPNESS = 10
 
 
 def gradients(planes: Tensor) -> tuple[Tensor, Tensor]:
@@ -44,6 +46,29 @@ def illumination_smoothness(illumination: Tensor, image: Tensor) -> Tensor:
     """Equation 7, for one exposure: the illumination may change only where the image does."""
     steps = zip(gradients(illumination), gradients(image.mean(1, keepdim=True)), strict=True)
     return torch.stack([(light.abs() / edge.abs().clamp(min=FLAT)).mean() for light, edge in steps]).sum()
+
+
+def structure_aware_smoothness(illumination: Tensor, reflectance: Tensor) -> Tensor:
+    """Equation 3's second term, for one exposure: the illumination may change only where the reflectance does."""
+    steps = zip(gradients(illumination), gradients(reflectance.mean(1, keepdim=True)), strict=True)
+    return torch.stack([(light.abs() * (-EDGE_SHARPNESS * edge.abs()).exp()).mean() for light, edge in steps]).sum()
+
+
+def plain_decomposition(
+    dark: tuple[Tensor, Tensor, Tensor],
+    lit: tuple[Tensor, Tensor, Tensor],
+    *,
+    cross_weight: float,
+    consistency_weight: float,
+    smoothness_weight: float,
+) -> Tensor:
+    """Equations 2 and 3, from the illumination, reflectance and image of each exposure."""
+    total = consistency_weight * reflectance_consistency(dark[1], lit[1])
+    for (illumination, reflectance, image), (_, other_reflectance, _) in ((dark, lit), (lit, dark)):
+        total = total + reconstruction(illumination, reflectance, image)
+        total = total + cross_weight * reconstruction(illumination, other_reflectance, image)
+        total = total + smoothness_weight * structure_aware_smoothness(illumination, reflectance)
+    return total
 
 
 def decomposition(

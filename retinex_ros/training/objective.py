@@ -86,7 +86,8 @@ def objective(network: RetinexNet, batch: Batch, *, end_to_end: float, bfloat16:
         with torch.no_grad():
             lights = network.decomposition(torch.cat([batch.dark_thumbnail, batch.lit_thumbnail]))
         dark_light, lit_light = lights.chunk(2)
-        light = Light(dark_light, *network.enhancement(batch.dark_thumbnail, dark_light), batch.log_lift)
+        log_gain, bend = network.enhancement(batch.dark_thumbnail, dark_light)
+    light = Light(dark_light, log_gain, bend, batch.log_lift)
 
     with torch.no_grad():
         dark, lit, blocks = batch.dark + network.offset, batch.lit + network.offset, network.blocks

@@ -7,8 +7,7 @@ import torch
 from retinex_ros.evaluation.fidelity import psnr
 from retinex_ros.live.frames import Frame
 from retinex_ros.live.settings import Settings
-from retinex_ros.networks.graph import FrameGraph
-from retinex_ros.networks.retinex import RetinexNet
+from retinex_ros.networks.presets import Network, graph_of
 from retinex_ros.training.inference import enhance_still
 from retinex_ros.training.lamps import uneven_light
 from retinex_ros.training.losses import ssim
@@ -25,9 +24,9 @@ def score(picture: Frame, truth: Frame) -> tuple[float, float]:
     return psnr(picture, truth), float(ssim(*planes))
 
 
-def validate(network: RetinexNet, pairs: list[Pair]) -> dict[str, float]:
+def validate(network: Network, pairs: list[Pair]) -> dict[str, float]:
     """Mean PSNR and SSIM on whole frames that are dark, unevenly lit and lit, and the `merit` that ranks weights."""
-    graph, rng = FrameGraph(network), np.random.default_rng(0)
+    graph, rng = graph_of(network), np.random.default_rng(0)
     scores = []
     for pair in pairs:
         mask = cv2.resize(uneven_light(rng), pair.lit.shape[1::-1])
