@@ -37,30 +37,46 @@ def resize(planes: Tensor, size: tuple[int, ...]) -> Tensor:
     return resized
 
 
+def interpolation(blocks: int, size: int) -> Tensor:
+    """What each pixel of a run of blocks takes from the block before, from each of the run, and from the one after."""
+    return functional.interpolate(torch.eye(blocks + 2)[None], scale_factor=size, mode="linear")[0, :, size:-size]
+
+
 class Blocks(nn.Module):
-    """The two fixed conversions: the mean colour of each block, and a bilinear map from blocks to pixels."""
+    """The two fixed conversions: the mean colour of each block, and a bilinear map from blocks to pixels.
 
-    mean_kernel: Tensor
-    shares: Tensor
+    Rows of blocks are interpolated `group` at a time, for fewer and larger products. It must divide their number.
+    """
 
-    def __init__(self, size: int) -> None:
+    row_mean: Tensor
+    colour_mean: Tensor
+    across: Tensor
+    down: Tensor
+
+    def __init__(self, size: int, group: int = 1) -> None:
         super().__init__()
-        self.size = size
-        mean_kernel = torch.eye(3).reshape(3, 1, 1, 3).repeat(1, size, size, 1) / size**2
-        # How much each pixel of a block takes from the block before, its own, and the one after: [3, size].
-        shares = functional.interpolate(torch.eye(3)[None], scale_factor=size, mode="linear")[0, :, size:-size]
-        self.register_buffer("mean_kernel", mean_kernel, persistent=False)
-        self.register_buffer("shares", shares, persistent=False)
+        self.size, self.group = size, group
+        matrices = {
+            "row_mean": torch.full((1, size), 1 / size),
+            "colour_mean": torch.eye(3).repeat(1, size) / size,
+            "across": interpolation(1, size).repeat_interleave(3, dim=1),
+            "down": interpolation(group, size).T.contiguous(),
+        }
+        for name, matrix in matrices.items():
+            self.register_buffer(name, matrix, persistent=False)
 
     def means(self, pixels: Tensor) -> Tensor:
-        return read_blocks(pixels, self.mean_kernel, self.size)
+        rows = (self.row_mean @ block_rows(pixels, self.size)).reshape(pixels.shape[0], -1, 3 * self.size)
+        means = self.colour_mean @ rows.transpose(1, 2)
+        return means.reshape(pixels.shape[0], 3, pixels.shape[1] // self.size, pixels.shape[2] // self.size)
 
     def multiply(self, pixels: Tensor, gain: Tensor) -> Tensor:
         """Multiply pixels by a gain [N, 1, h, w], interpolated so that no block edge shows."""
         padded = functional.pad(gain, (1, 1, 1, 1), mode="replicate")
         beside = torch.cat([padded[..., :-2], padded[..., 1:-1], padded[..., 2:]], 1)
-        rows = write_blocks(beside.permute(0, 2, 3, 1), self.shares.repeat_interleave(3, dim=1)[None])
-        index = torch.arange(gain.shape[2], device=gain.device)[:, None] + torch.arange(3, device=gain.device)
-        above_and_below = rows.flatten(2).index_select(1, index.flatten()).unflatten(1, (-1, 3))
-        spread: Tensor = self.shares.T @ above_and_below
-        return (block_rows(pixels, self.size) * spread).reshape(pixels.shape)
+        rows = (beside.flatten(2).transpose(1, 2) @ self.across).reshape(len(gain), -1, 3 * pixels.shape[2])
+        firsts = self.group * torch.arange(gain.shape[2] // self.group, device=gain.device)
+        index = firsts[:, None] + torch.arange(self.group + 2, device=gain.device)
+        above_and_below = rows.index_select(1, index.flatten()).unflatten(1, (-1, self.group + 2))
+        spread: Tensor = self.down @ above_and_below
+        return pixels * spread.reshape(pixels.shape)

@@ -92,7 +92,7 @@ class Restoration(nn.Module):
         )
         keep, blend = (share.squeeze(1).unsqueeze(3) for share in (1 - blend, blend))
         with torch.autocast(relit.device.type, enabled=False):  # bfloat16 cannot hold 256 levels and their fractions
-            kept = write_blocks(keep, relit.new_ones(1, 1, 3 * self.block))
+            kept = (keep @ relit.new_ones(1, 3 * self.block)).flatten(2).unsqueeze(2)
             # ONNX Runtime repeats the blend by a product faster than it broadcasts it.
             drawn = write_blocks(drawing * (blend @ relit.new_ones(1, drawing.shape[3])), self.writer * WHITE)
         return (block_rows(relit, self.block) * kept + drawn).reshape(relit.shape)

@@ -41,7 +41,7 @@ class RetinexNet(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = architecture
-        self.blocks = Blocks(architecture.block)
+        self.blocks = Blocks(architecture.block, architecture.size_multiple // architecture.block)
         self.decomposition = Decomposition(architecture.decomposition_width)
         self.enhancement = IlluminationEnhancement(
             architecture.enhancement_width,
