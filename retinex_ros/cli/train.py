@@ -1,6 +1,7 @@
 """Train or fine-tune the network on folders of dark and lit pairs."""
 
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from dataclasses import replace
 from pathlib import Path
 
 from retinex_ros.cli.flags import add_flags, count, given
@@ -58,6 +59,9 @@ def run(arguments: Namespace) -> None:
     if arguments.start_from:
         weights = shipped("models/retinex.pt") if arguments.start_from == "shipped" else Path(arguments.start_from)
         network = load_checkpoint(weights)[0]
+    elif arguments.resume:
+        # A release's defaults may differ from those that the run began with.
+        network = network_of(replace(load_checkpoint(arguments.out / LAST)[0].architecture, **shape))
     else:
         network = network_of(Architecture.of_preset(**shape))
     device = "cuda" if arguments.device != "cpu" and torch.cuda.is_available() else "cpu"

@@ -1,16 +1,20 @@
 import json
+import shutil
 import signal
 import subprocess
 import time
 
 import cv2
+import numpy as np
 import pytest
 import torch
 
 from retinex_ros import Enhancer, Settings
+from retinex_ros.networks.presets import graph_of
 from retinex_ros.training.checkpoints import load_checkpoint
+from retinex_ros.training.inference import enhance_still
 
-from support import PATIENCE, SCRIPTS, assert_refused, noise, retinex
+from support import CHECKOUT, PATIENCE, SCRIPTS, assert_refused, noise, retinex, retinex_here
 
 SMALL = ("--batch", "4", "--crop", "32", "--checkpoint-every", "10", "--device", "cpu")
 SHORT_RUN = (*SMALL, "--steps", "80", "--widths", "16,8", "--enhancement-width", "8")
@@ -63,7 +67,18 @@ def test_a_finished_run_is_not_overwritten(finished, pair_folders):
 
 
 def test_fine_tuning_starts_from_the_shipped_weights(pair_folders, tmp_path):
-    options = ("--steps", 2, "--start-from", "shipped", "--learning-rate", 1e-5, "--workers", 1)
+    options = (
+        "--steps",
+        2,
+        "--start-from",
+        "shipped",
+        "--learning-rate",
+        1e-5,
+        "--workers",
+        1,
+        "--validation-share",
+        0,
+    )
     assert retinex("train", *pair_folders, tmp_path, *SMALL, *options).returncode == 0
     assert log(tmp_path)[0]["dark_psnr"] > 17
 
@@ -74,3 +89,15 @@ def test_a_damaged_checkpoint_is_named(finished, tmp_path):
     for contents in (whole[:middle], whole[:middle] + bytes(1000) + whole[middle + 1000 :]):
         (tmp_path / "bad.pt").write_bytes(contents)
         assert_refused(retinex("export", tmp_path / "bad.pt", tmp_path / "model.onnx"), "bad.pt is damaged")
+
+
+def test_a_checkpoint_of_format_1_gives_its_picture_and_resumes(pair_folders, tmp_path):
+    run = shutil.copytree(CHECKOUT / "test/training/format_1", tmp_path / "run")
+    dark, expected = np.hsplit(cv2.imread(str(run / "before_and_after.png")), 2)
+    picture = enhance_still(graph_of(load_checkpoint(run / "last.pt")[0]), dark, Settings(shadow_lift=0))
+    assert cv2.absdiff(picture, expected).max() <= 1
+    recipe = ["--steps", 64, "--batch", 4, "--crop", 32, "--learning-rate", 0.01]
+    shape = ["--widths", "4,2", "--decomposition-width", 2, "--enhancement-width", 2, "--no-attention"]
+    result = retinex_here("train", *pair_folders, run, "--resume", *recipe, *shape)
+    assert result.returncode == 0, result.stderr
+    assert [entry["step"] for entry in log(run)] == [60, 64]

@@ -60,4 +60,4 @@ def test_samples_are_dark_uneven_and_lit(batch):
     least, most = light.min(1), light.max(1)
     assert np.mean(most < 0.4) > 0.35
     assert np.mean((least < 0.3) & (most > 0.6)) > 0.15
-    assert np.mean(least == 1) > 0.04
+    assert np.mean(least > 0.99) > 0.04

@@ -17,7 +17,7 @@ MODEL, WEIGHTS = shipped("models/retinex.onnx"), shipped("models/retinex.pt")
 TENSORRT_OPERATORS = {
     *("Abs", "Add", "AveragePool", "Cast", "Clip", "Concat", "Conv", "Div", "Exp", "Gather", "Greater", "LeakyRelu"),
     *("Log", "MatMul", "Max", "MaxPool", "Min", "Mul", "Pad", "ReduceMax", "ReduceMean", "Relu", "Reshape", "Resize"),
-    *("Range", "Shape", "Sigmoid", "Slice", "Split", "Sqrt", "Squeeze", "Sub", "Transpose", "Unsqueeze"),
+    *("Neg", "Pow", "Range", "Shape", "Sigmoid", "Slice", "Split", "Sqrt", "Squeeze", "Sub", "Transpose", "Unsqueeze"),
 }
 
 
@@ -39,14 +39,14 @@ def test_the_interface_is_format_1(model):
     assert described(model.graph.input) == {
         "frame": (uint8, ["height", "width", 3]),
         "fraction": (uint8, ["fraction_height", "fraction_width", "fraction_channels"]),
-        "exposure": (float32, [120]),
+        "exposure": (float32, [FrameGraph.exposure_length]),
         "controls": (float32, [5]),
     }
     assert described(model.graph.output) == {
         "picture": (uint8, ["height", "width", 3]),
         "illumination": (float32, [48, 72]),
         "gain": (float32, [48, 72]),
-        "next_exposure": (float32, [120]),
+        "next_exposure": (float32, [FrameGraph.exposure_length]),
     }
     assert {entry.key: entry.value for entry in model.metadata_props}["retinex_ros.format"] == "1"
 
@@ -82,6 +82,8 @@ def test_the_shipped_model_is_the_shipped_weights_and_no_others():
 
 def test_another_architecture_exports(tmp_path):
     torch.manual_seed(0)
-    network = RetinexNet(Architecture(block=2, widths=(16, 8), enhancement_width=8, attention=False))
+    network = RetinexNet(
+        Architecture(block=2, widths=(16, 8), enhancement_width=8, surround_widths=(8,), attention=False)
+    )
     assert export(network, tmp_path / "model.onnx") <= 1
     assert [path.name for path in tmp_path.iterdir()] == ["model.onnx"]

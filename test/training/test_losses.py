@@ -40,3 +40,11 @@ def test_restoration_and_enhancement_add_value_and_gradient_errors():
 def test_ssim_of_known_pictures():
     assert losses.ssim(RAMP, RAMP) == pytest.approx(1)
     assert losses.ssim(FLAT + CHECKS, FLAT) == pytest.approx(0.03**2 / (0.01 + 0.03**2), rel=0.01)
+
+
+def test_equations_2_and_3():
+    light = torch.tensor([[0.2, 0.4], [0.2, 0.4]]).expand(1, 1, 2, 2)
+    edged, flat = torch.tensor([[0.5, 0.6], [0.5, 0.6]]).expand(1, 3, 2, 2), torch.full((1, 3, 2, 2), 0.5)
+    dark, lit = (light, edged, light * edged), (2 * light, flat, 2 * light * flat)
+    total = losses.plain_decomposition(dark, lit, cross_weight=1, consistency_weight=10, smoothness_weight=100)
+    assert total.item() == pytest.approx((0.02 + 0.04) + 10 * 0.05 + 100 * (0.2 / torch.e + 0.4))
