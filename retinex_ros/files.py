@@ -2,12 +2,17 @@
 
 import os
 import shutil
+import sys
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 DRAFT = ".draft-"
+# Seconds.
+FLUSH_PERIOD = 0.2
 
 
 def sync(path: Path) -> None:
@@ -55,6 +60,33 @@ def merging_into(folder: Path) -> Iterator[Path]:
         for path in [path for path in Path(name).rglob("*") if path.is_file()]:
             with replacing(folder / path.relative_to(name)) as draft:
                 path.rename(draft)
+
+
+@contextmanager
+def flushing(folder: Path) -> Iterator[None]:
+    """Send a folder's growing files to the disk as they are written, and let the system reuse their memory.
+
+    Otherwise each gigabyte takes fresh memory, which is slow to fault in, and all of it is waited for at the end.
+    """
+    finished = threading.Event()
+
+    def flush() -> None:
+        while not finished.wait(FLUSH_PERIOD):
+            for path in filter(Path.is_file, folder.rglob("*")):
+                # A journal may have gone by now.
+                with suppress(FileNotFoundError), path.open("rb") as file:
+                    os.fsync(file)
+                    if sys.platform == "linux":
+                        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+    with ThreadPoolExecutor(1) as pool:
+        job = pool.submit(flush)
+        try:
+            yield
+        finally:
+            finished.set()
+        # A failed write is reported only once, so it must not be lost here.
+        job.result()
 
 
 def write_whole(path: Path, contents: bytes) -> None:

@@ -17,6 +17,7 @@ from retinex_ros.media.bag_writer import check_replaceable, in_format_of
 from retinex_ros.media.decoder import DecoderSettings
 from retinex_ros.media.footage import Footage, FootageSettings, open_footage
 from retinex_ros.media.video_writer import CODECS
+from retinex_ros.memory import keep_freed_frames
 from retinex_ros.offline.ahead import ahead
 from retinex_ros.offline.bag import enhance_bag, plan_routes
 from retinex_ros.offline.pictures import enhanced, image_file, into_folder, into_video
@@ -97,6 +98,7 @@ def footage_to_pictures(arguments: Namespace, settings: Settings, faults: Faults
 
 
 def run(arguments: Namespace) -> None:
+    keep_freed_frames()
     settings, faults = Settings(**given(arguments, Settings)), Faults()
     as_bag = bags.is_bag(arguments.input) and not video.is_video(arguments.output)
     (bag_to_bag if as_bag else footage_to_pictures)(arguments, settings, faults)

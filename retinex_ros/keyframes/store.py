@@ -3,6 +3,7 @@
 A keyframe's folder appears whole or not at all, and so does each file that is added to it later.
 """
 
+import errno
 import fcntl
 import json
 import os
@@ -113,14 +114,19 @@ class Store:
         return name
 
     def add_files(self, name: str, files: Mapping[str, bytes]) -> None:
-        if (self.path / name).exists():
-            for file in (file for file in files if not self.holds(name, file)):
-                write_whole(self.path / name / file, files[file])
-        else:
-            with replacing(self.path / name) as draft:
-                draft.mkdir()
-                for file, contents in files.items():
-                    (draft / file).write_bytes(contents)
+        folder = self.path / name
+        if not folder.exists():
+            try:
+                with replacing(folder) as draft:
+                    draft.mkdir()
+                    for file, contents in files.items():
+                        (draft / file).write_bytes(contents)
+            except OSError as error:
+                # The same keyframe may be arriving by another route at this moment.
+                if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
+                    raise
+        for file in (file for file in files if not self.holds(name, file)):
+            write_whole(folder / file, files[file])
 
     def copy_from(self, other: "Store", name: str) -> None:
         """Only a keyframe that reads whole is copied, since another program may still be writing it."""

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from retinex_ros.errors import RetinexError, one_line, require
-from retinex_ros.files import DRAFT, remove, replacing
+from retinex_ros.files import DRAFT, flushing, remove, replacing
 from retinex_ros.media.bags import is_bag, is_ros1, message_types, plainly_named, reading
 
 VERSION = 8
@@ -105,7 +105,7 @@ def writing(target: Path, like: Path, new_topics: list[NewTopic]) -> Iterator[Ba
             writer = rosbag2.Writer(path, version=VERSION, storage_plugin=storage)
             writer.custom_data.update(notes)
         try:
-            with writer:
+            with writer, flushing(path.parent):
                 if database := getattr(getattr(writer, "storage", None), "conn", None):
                     database.executescript(f"PRAGMA page_size = {PAGE_SIZE}; VACUUM")
                 yield BagWriter(writer, target, originals, new_topics)

@@ -41,20 +41,19 @@ def list_images(folder: Path) -> list[Path]:
 
 
 def find_images(folder: Path, *, without: Path | None = None) -> tuple[list[Path], list[Path]]:
-    """The images in a folder and below it, in natural order, and the other files. Hidden ones are in neither list."""
-
-    def refuse(error: OSError) -> None:
-        raise error
-
+    """The images in a folder and below it, in natural order, and the other files and closed folders. None is hidden."""
+    closed: list[Path] = []
     files, seen = [], {without.resolve()} if without and without.resolve() != folder.resolve() else set()
-    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+    for parent, folders, names in os.walk(
+        folder, onerror=lambda error: closed.append(Path(error.filename)), followlinks=True
+    ):
         seen.add(Path(parent).resolve())
         folders[:] = [name for name in folders if not name.startswith(".") and Path(parent, name).resolve() not in seen]
         files += [Path(parent, name) for name in names if not name.startswith(".")]
     files.sort(key=lambda path: (natural_order(path.parent), natural_order(path)))
     if not any(map(is_image, files)):
         raise RetinexError(f"{folder} holds no images ({', '.join(SUFFIXES)})")
-    return [path for path in files if is_image(path)], [path for path in files if not is_image(path)]
+    return [path for path in files if is_image(path)], [path for path in files if not is_image(path)] + closed
 
 
 def decode_file(path: Path, encoded: bytes, flags: int) -> NDArray[Any]:

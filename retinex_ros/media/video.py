@@ -54,10 +54,10 @@ def upright(frame: Any) -> NDArray[Any]:
 def decoded(container: Any, path: Path, on_fault: OnFault) -> Iterator[tuple[NDArray[Any], Fraction]]:
     """Each frame with its seconds, which always rise. Damage is reported, and what follows it is still read."""
     stream, errors, packets = container.streams.video[0], require("av").FFmpegError, 0
-    period, seconds = 1 / frame_rate(stream), None
+    period, seconds, last_duration = 1 / frame_rate(stream), None, 0
     try:
         for packet in container.demux(stream):
-            packets += packet.size > 0
+            packets, last_duration = packets + (packet.size > 0), packet.duration or last_duration
             try:
                 frames = packet.decode()
             except errors as error:
@@ -75,6 +75,12 @@ def decoded(container: Any, path: Path, on_fault: OnFault) -> Iterator[tuple[NDA
         return
     if seconds is None:
         raise RetinexError(f"{path} is not a readable video: it has no frames")
-    # AVI counts the frames that a camera skipped, so the time is compared too.
-    if packets < stream.frames and seconds - (stream.start_time or 0) * stream.time_base < (stream.frames - 2) * period:
-        on_fault(f"{path} was cut short: it has {packets} of its {stream.frames} frames")
+    # Matroska states no count of frames, and AVI counts those that a camera skipped, so the times decide.
+    whole = (
+        stream.duration * stream.time_base
+        if stream.duration
+        else len(container.streams) == 1 and (container.duration or 0) / 10**6
+    )
+    read = seconds - (stream.start_time or 0) * stream.time_base + max(last_duration * stream.time_base, period)
+    if packets != stream.frames and read < max(whole, stream.frames * period) - 2 * period:
+        on_fault(f"{path} was cut short after {packets} frames")

@@ -10,10 +10,10 @@ from sensor_msgs.msg import CompressedImage, Image
 
 from retinex_ros.errors import RetinexError
 from retinex_ros.media.topics import COMPRESSED, beside
+from retinex_ros.memory import release_freed_frames
 from retinex_ros.nodes.camera_info import CameraInfoRelay
 from retinex_ros.nodes.enhance_settings import EnhanceSettings
 from retinex_ros.nodes.health import Health
-from retinex_ros.nodes.memory import release_freed_frames
 from retinex_ros.nodes.parameters import declare, follow_changes
 from retinex_ros.nodes.runner import every, run_node
 from retinex_ros.nodes.silence import PATIENCE, silence

@@ -15,7 +15,7 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.timer import Timer
 
 from retinex_ros.errors import RetinexError, one_line
-from retinex_ros.nodes.memory import keep_freed_frames
+from retinex_ros.memory import keep_freed_frames
 from retinex_ros.nodes.parameters import report_unknown
 from retinex_ros.nodes.scripts import STOP_SIGNALS, catch_stop_signals, stops_received
 from retinex_ros.transport import large_image_variables

@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -108,3 +109,8 @@ def test_only_old_drafts_are_cleared_away(store):
 def test_one_refiner_at_a_time(store):
     with store.refining(), pytest.raises(RetinexError, match="another process"), Store(store.path).refining():
         pass
+
+
+def test_a_keyframe_that_arrives_by_two_routes_at_once_is_stored_once(store):
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(store.add, [KEYFRAME] * 4)) == {path.name for path in store.path.iterdir()}

@@ -1,3 +1,4 @@
+import struct
 from fractions import Fraction
 
 import av
@@ -54,6 +55,15 @@ def test_uneven_times_and_odd_sizes_are_kept(tmp_path):
     np.testing.assert_allclose(seconds, np.divide(times, 1000), atol=0.0012)
 
 
+def test_a_phones_video_is_turned_upright(tmp_path):
+    data = bytearray(encode(tmp_path / "in.mp4", [0, 33]).read_bytes())
+    # The track header's matrix, for a quarter turn clockwise.
+    struct.pack_into(">5i", data, data.index(b"tkhd") + 44, 0, 0x10000, 0, -0x10000, 0)
+    (tmp_path / "in.mp4").write_bytes(data)
+    assert retinex_here("enhance", tmp_path / "in.mp4", tmp_path / "out.mp4", "--strength", 0).returncode == 0
+    assert cv2.PSNR(cv2.VideoCapture(str(tmp_path / "out.mp4")).read()[1], np.rot90(FRAMES[0], -1).copy()) > 28
+
+
 def test_the_broadcast_rate_is_kept_exactly(tmp_path):
     source = encode(tmp_path / "in.mkv", [round(index * 1001 / 30) for index in range(12)], rate=Fraction(30000, 1001))
     assert retinex_here("enhance", source, tmp_path / "out.mp4").returncode == 0
@@ -61,8 +71,9 @@ def test_the_broadcast_rate_is_kept_exactly(tmp_path):
         assert container.streams.video[0].average_rate == Fraction(30000, 1001)
 
 
-def test_a_video_that_was_cut_short_is_named_and_what_is_left_is_written(tmp_path):
-    source = encode(tmp_path / "in.mp4", range(0, 1200, 100), rate=10, options={"movflags": "faststart"})
+@pytest.mark.parametrize("name", ["in.mp4", "in.mkv"])
+def test_a_video_that_was_cut_short_is_named_and_what_is_left_is_written(tmp_path, name):
+    source = encode(tmp_path / name, range(0, 1200, 100), rate=10, options={"movflags": "faststart"})
     with av.open(str(source)) as container:
         end = list(container.demux())[5].pos
     source.write_bytes(source.read_bytes()[:end])
