@@ -1,9 +1,8 @@
 """Time the model, and any peers in turn with it, from uint8 frame to uint8 frame."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
-from retinex_ros.cli.flags import add_flags, count, given, size
+from retinex_ros.cli.flags import add_flags, add_peers, count, given, size
 from retinex_ros.evaluation.timing import time_in_turn
 from retinex_ros.limits import check_size
 from retinex_ros.live.enhancer import Enhancer
@@ -17,15 +16,7 @@ DISTINCT_FRAMES = 4
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--against",
-        type=Path,
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="PEER.onnx",
-        help="float RGB NCHW models",
-    )
+    add_peers(parser, "float RGB NCHW models")
     parser.add_argument("--size", type=size, nargs="+", action="extend", metavar="WxH", help="default 640x480 1280x720")
     parser.add_argument("--frames", type=count, default=100, help="timed frames for each model and size (default 100)")
     add_flags(parser, Settings, without=CONTROLS)

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from pathlib import Path
 
-from retinex_ros.cli.flags import add_flags, count, given
+from retinex_ros.cli.flags import add_flags, add_peers, count, given
 from retinex_ros.cli.outputs import check_output
 from retinex_ros.cli.progress import Faults, note_strays, progress
 from retinex_ros.errors import RetinexError, require
@@ -31,15 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--force", action="store_true", help="replace an existing report")
     parser.add_argument("--reference", type=Path, help="the same views, well lit, under the same names")
     parser.add_argument("--iqa", type=Path, metavar="FOLDER", help="the published parameters of NIQE, BRISQUE and CEIQ")
-    parser.add_argument(
-        "--against",
-        type=Path,
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="PEER.onnx",
-        help="float RGB NCHW models, or ones from `retinex export`",
-    )
+    add_peers(parser, "float RGB NCHW models, or ones from `retinex export`")
     parser.add_argument(
         "--methods",
         nargs="*",

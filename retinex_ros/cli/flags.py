@@ -2,6 +2,7 @@
 
 from argparse import BooleanOptionalAction, Namespace, _ActionsContainer
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 
@@ -18,6 +19,12 @@ def add_flags(parser: _ActionsContainer, settings_class: Any, *, without: tuple[
             parser.add_argument(
                 flag, type=type(entry.default), default=entry.default, choices=choices, help=description
             )
+
+
+def add_peers(parser: _ActionsContainer, description: str) -> None:
+    parser.add_argument(
+        "--against", type=Path, nargs="+", action="extend", default=[], metavar="PEER.onnx", help=description
+    )
 
 
 def given(arguments: Namespace, settings_class: Any) -> dict[str, Any]:

@@ -27,9 +27,7 @@ def say(text: str) -> None:
 def note_strays(strays: Sequence[Path]) -> None:
     if strays:
         more = f" and {len(strays) - MOST_STRAYS_NAMED} more" if len(strays) > MOST_STRAYS_NAMED else ""
-        say(
-            f"skipping what is not an image or cannot be opened: {', '.join(map(str, strays[:MOST_STRAYS_NAMED]))}{more}"
-        )
+        say(f"skipping what is not a readable image: {', '.join(map(str, strays[:MOST_STRAYS_NAMED]))}{more}")
 
 
 class Faults:

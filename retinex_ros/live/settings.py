@@ -19,7 +19,7 @@ class Settings:
     threads: int = setting(2, "CPU threads for the model", span=(1, 256))
     strength: float = setting(1.0, "how much to enhance; 0 leaves the picture as it is", span=(0, 1), live=True)
     brightness: float = setting(1.0, "factor on the brightness that the model aims for", span=(0.25, 4), live=True)
-    max_gain: float = setting(48.0, "the most that any part of the picture is amplified", span=(1, 128), live=True)
+    max_gain: float = setting(48.0, "the most that the light is amplified, anywhere", span=(1, 128), live=True)
     shadow_lift: float = setting(1.0, "how far to open shadows beside lit areas; 0 is the network alone", span=(0, 2))
     adaptation_time: float = setting(2.0, "seconds over which a stream's exposure adapts; 0 is at once", span=(0, 60))
 
