@@ -73,9 +73,7 @@ class Run:
     def train(self, *, checkpoint_every: int, workers: int) -> dict[str, float]:
         """Run to the end, and return the scores of the best weights."""
         recipe, first = self.recipe, int(self.history[-1]["step"]) if self.history else 0
-        batches = (Crops if isinstance(self.network, PublishedNet) else Batches)(
-            self.training, size=recipe.batch, crop=recipe.crop, seed=recipe.seed
-        )
+        batches = (Crops if isinstance(self.network, PublishedNet) else Batches)(self.training, recipe)
         loader = DataLoader(batches, batch_size=None, sampler=range(first, recipe.steps), num_workers=workers)
         with tqdm(loader, initial=first, total=recipe.steps, unit="step", mininterval=1) as progress:
             for step, batch in enumerate(progress, first):
@@ -93,7 +91,7 @@ class Run:
             stage, done = divmod(done * len(stages), 1)
             loss = staged_objective(network, batch, stages[int(stage)], bfloat16=recipe.bfloat16)
         else:
-            loss = objective(network, batch, end_to_end=recipe.end_to_end, bfloat16=recipe.bfloat16)
+            loss = objective(network, batch, recipe)
         self.optimizer.param_groups[0]["lr"] = learning_rate(recipe.learning_rate, done)
         torch.autograd.backward(loss)
         if torch.nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT_NORM, foreach=True).isfinite():

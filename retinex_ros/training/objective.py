@@ -8,6 +8,7 @@ from retinex_ros.networks.blocks import resize
 from retinex_ros.networks.light import WHITE, log_brightest
 from retinex_ros.networks.retinex import Light, RetinexNet, below_white, curve
 from retinex_ros.training import losses
+from retinex_ros.training.recipe import Recipe
 from retinex_ros.training.samples import Batch
 
 CONSISTENCY_WEIGHT = 0.1
@@ -18,7 +19,6 @@ ENHANCEMENT_WEIGHT = 0.2
 # By the side of the area that is averaged, in pairs of thumbnail pixels.
 EXPOSURE_WEIGHTS = {1: 0.015, 4: 0.035}
 SHAPE_WEIGHT = 0.035
-SSIM_WEIGHT = 1.0
 # Dividing by less light than this would let the noise in black objects rule the reflectance losses.
 DIMMEST_LIGHT = 0.2
 # Errors of exposure and of shape below these shares of white earn little more.
@@ -66,11 +66,11 @@ def enhancement_loss(batch: Batch, light: Light, lit_light: Tensor, offset: floa
     return ENHANCEMENT_WEIGHT * paper + end_to_end * (exposure_loss(relit, lit) + shape_loss(relit, lit))
 
 
-def picture_loss(restored: Tensor, lit: Tensor, lit_light: Tensor, end_to_end: float) -> Tensor:
+def picture_loss(restored: Tensor, lit: Tensor, lit_light: Tensor, recipe: Recipe) -> Tensor:
     restored, lit = (pixels.permute(0, 3, 1, 2).contiguous() / WHITE for pixels in (restored, lit))
     light = lit_light.clamp(min=DIMMEST_LIGHT)
-    direct = (restored - lit).abs().mean() + SSIM_WEIGHT * (1 - losses.ssim(restored, lit))
-    return losses.restoration(restored / light, lit / light) + end_to_end * direct
+    direct = (restored - lit).abs().mean() + recipe.ssim_weight * (1 - losses.ssim(restored, lit))
+    return losses.restoration(restored / light, lit / light) + recipe.end_to_end * direct
 
 
 def under_crop(thumbnail_map: Tensor, batch: Batch, side: int) -> Tensor:
@@ -78,8 +78,8 @@ def under_crop(thumbnail_map: Tensor, batch: Batch, side: int) -> Tensor:
     return functional.grid_sample(thumbnail_map, grid, padding_mode="border", align_corners=False)
 
 
-def objective(network: RetinexNet, batch: Batch, *, end_to_end: float, bfloat16: bool) -> Tensor:
-    precision = torch.autocast(batch.dark.device.type, torch.bfloat16, enabled=bfloat16)
+def objective(network: RetinexNet, batch: Batch, recipe: Recipe) -> Tensor:
+    precision = torch.autocast(batch.dark.device.type, torch.bfloat16, enabled=recipe.bfloat16)
     few = torch.cat([batch.dark_thumbnail[:DECOMPOSED], batch.lit_thumbnail[:DECOMPOSED]])
     with precision:
         few_lights = network.decomposition(few)
@@ -102,6 +102,6 @@ def objective(network: RetinexNet, batch: Batch, *, end_to_end: float, bfloat16:
 
     return (
         decomposition_loss(few, few_lights)
-        + enhancement_loss(batch, light, lit_light, network.offset, end_to_end)
-        + picture_loss(restored, target.clamp(max=WHITE + network.offset), crop_light, end_to_end)
+        + enhancement_loss(batch, light, lit_light, network.offset, recipe.end_to_end)
+        + picture_loss(restored, target.clamp(max=WHITE + network.offset), crop_light, recipe)
     )

@@ -14,8 +14,9 @@ from retinex_ros.networks.light import THUMBNAIL
 from retinex_ros.training.cameras import Levels, as_jpeg, dazzled, re_exposed, softened, veiled, with_noise
 from retinex_ros.training.lamps import glare, uneven_light
 from retinex_ros.training.pairs import Pair
+from retinex_ros.training.recipe import Recipe
 
-LIGHTING_SHARES = {"dark": 0.48, "uneven": 0.43, "lit": 0.08, "covered": 0.01}
+LIT_SHARE, COVERED_SHARE = 0.08, 0.01
 # Darkened lit images stand in for cameras whose noise is unlike the photographs'.
 OTHER_CAMERA_SHARE = 0.15
 # Of those: the ones with a soft lens, and the ones with more than 8 bits, as merged keyframes have too.
@@ -97,8 +98,10 @@ def log_lift(rng: np.random.Generator, lit_thumbnail: Levels) -> Levels:
 class Batches(Dataset[Batch]):
     """Batch number `step` depends only on the seed and the step, so a resumed run sees what a whole one would."""
 
-    def __init__(self, pairs: list[Pair], *, size: int, crop: int, seed: int) -> None:
-        self.pairs, self.size, self.crop, self.seed = pairs, size, crop, seed
+    def __init__(self, pairs: list[Pair], recipe: Recipe) -> None:
+        self.pairs, self.size, self.crop, self.seed = pairs, recipe.batch, recipe.crop, recipe.seed
+        dark_share = 1 - recipe.uneven_share - LIT_SHARE - COVERED_SHARE
+        self.shares = {"dark": dark_share, "uneven": recipe.uneven_share, "lit": LIT_SHARE, "covered": COVERED_SHARE}
         self.reduced = [(self.reduce(pair.dark), self.reduce(pair.lit)) for pair in pairs]
 
     @staticmethod
@@ -161,12 +164,11 @@ class Batches(Dataset[Batch]):
             dark = [re_exposed(low, high, towards_lit) for low, high in zip(dark, lit, strict=True)]
         return dark, lit
 
-    @staticmethod
     def light(
-        rng: np.random.Generator, view: View, dark: list[Levels], lit: list[Levels]
+        self, rng: np.random.Generator, view: View, dark: list[Levels], lit: list[Levels]
     ) -> tuple[list[Levels], list[Levels]]:
         """Choose what the camera saw, and what should come out."""
-        lighting = rng.choice(list(LIGHTING_SHARES), p=list(LIGHTING_SHARES.values()))
+        lighting = rng.choice(list(self.shares), p=list(self.shares.values()))
         if lighting == "lit":
             return lit, lit
         if lighting == "covered":

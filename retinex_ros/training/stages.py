@@ -12,6 +12,7 @@ from retinex_ros.networks.light import WHITE
 from retinex_ros.networks.published import PublishedNet
 from retinex_ros.training import losses
 from retinex_ros.training.pairs import Pair
+from retinex_ros.training.recipe import Recipe
 
 # The paper gives no weights. These are near those of Wei et al.'s Retinex-Net, from which it starts.
 CONSISTENCY_WEIGHT, SMOOTHNESS_WEIGHT, CROSS_WEIGHT, ENHANCED_SMOOTHNESS_WEIGHT = 0.01, 0.1, 0.001, 3.0
@@ -29,8 +30,8 @@ class Crop(NamedTuple):
 class Crops(Dataset[Crop]):
     """Flipped at random. Batch number `step` depends only on the seed and the step."""
 
-    def __init__(self, pairs: list[Pair], *, size: int, crop: int, seed: int) -> None:
-        self.pairs, self.size, self.crop, self.seed = pairs, size, crop, seed
+    def __init__(self, pairs: list[Pair], recipe: Recipe) -> None:
+        self.pairs, self.size, self.crop, self.seed = pairs, recipe.batch, recipe.crop, recipe.seed
 
     def __getitem__(self, step: int) -> Crop:
         rng, crops = np.random.default_rng([self.seed, step]), []

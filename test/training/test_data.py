@@ -8,6 +8,7 @@ import torch
 from retinex_ros import RetinexError
 from retinex_ros.training.objective import under_crop
 from retinex_ros.training.pairs import Pair, load_pairs, split_by_scene
+from retinex_ros.training.recipe import Recipe
 from retinex_ros.training.samples import Batches
 
 from support import noise
@@ -46,7 +47,7 @@ def test_swapped_folders_and_small_images_are_refused(pair_folders):
 @pytest.fixture(scope="module")
 def batch():
     lit = cv2.resize(noise(4, 6, 3, top=200) + 50, (600, 400), interpolation=cv2.INTER_LINEAR)
-    return Batches([Pair("smooth", lit // 10, lit)], size=200, crop=64, seed=0)[0]
+    return Batches([Pair("smooth", lit // 10, lit)], Recipe(batch=200, crop=64))[0]
 
 
 def test_each_crop_lies_where_its_thumbnail_says_under_every_augmentation(batch):

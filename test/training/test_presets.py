@@ -7,6 +7,7 @@ from retinex_ros import Enhancer, Settings
 from retinex_ros.networks.architecture import Architecture
 from retinex_ros.networks.presets import network_of
 from retinex_ros.training.pairs import Pair
+from retinex_ros.training.recipe import Recipe
 from retinex_ros.training.stages import Crops, staged_objective, stages_of
 
 from support import assert_refused, decode, message_of, noise, retinex_here
@@ -19,7 +20,7 @@ def test_each_stage_trains_only_its_own_module(preset):
     lit = noise(20, 30, 3, top=256)
     network, crop = (
         network_of(Architecture.of_preset(preset)),
-        Crops([Pair("", lit // 8, lit)], size=2, crop=16, seed=0)[0],
+        Crops([Pair("", lit // 8, lit)], Recipe(batch=2, crop=16))[0],
     )
     torch.testing.assert_close(crop.dark, (255 * crop.lit / 8 + 1e-3).floor() / 255)
     for stage in stages_of(network):
