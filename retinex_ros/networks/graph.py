@@ -15,7 +15,7 @@ from retinex_ros.networks.retinex import Light, RetinexNet
 # Illumination below this counts as shadow. Each stop below it is given back by this share, up to this gain.
 LOG_SHADOW = math.log(70 / WHITE)
 SHADOW_SLOPE = 0.75
-LOG_SHADOW_GAIN = math.log(4)
+LOG_SHADOW_GAIN = math.log(6)
 
 
 def make_thumbnail(means: Tensor) -> Tensor:

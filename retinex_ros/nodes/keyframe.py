@@ -20,7 +20,7 @@ from retinex_ros.media.decoder import DecoderSettings
 from retinex_ros.media.topics import KEYFRAMES, beside
 from retinex_ros.nodes.intake import Intake, header_of
 from retinex_ros.nodes.parameters import declare
-from retinex_ros.nodes.priority import step_aside
+from retinex_ros.nodes.priority import Rests, step_aside
 from retinex_ros.nodes.publishers import Outlet
 from retinex_ros.nodes.runner import every, run_node
 from retinex_ros.nodes.silence import PATIENCE, silence
@@ -31,7 +31,8 @@ from retinex_ros.setting import setting
 
 # Enough to yield to the live node, and still keep up on a busy robot.
 NICENESS = 10
-INPUT_DEPTH, OUTPUT_DEPTH = 5, 10
+# The input's queue holds what a 120 Hz camera sends during a rest.
+INPUT_DEPTH, OUTPUT_DEPTH = 20, 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +54,7 @@ class Keyframes:
         self._store.create()
         self._selector, self._status = Selector(settings), Status(node, "keyframes", hardware=source)
         self._stored, self._unstored, self._size = 0, 0, self._store.size()
-        self._worker = ThreadPoolExecutor(1)
+        self._worker, self._rests = ThreadPoolExecutor(1), Rests()
         self._jobs: list[Future[tuple[bool, str]]] = []
         self._outlet = Outlet(node, Image, KEYFRAMES, depth=OUTPUT_DEPTH)
         self._intake = Intake(node, settings.input, settings, self._status.problems, self._offer, depth=INPUT_DEPTH)
@@ -72,7 +73,8 @@ class Keyframes:
         # A camera that leaves its stamps at zero is timed by its frames' arrival.
         seconds = 1e-9 * origin.stamp if origin.stamp else self._intake.last_arrival
         # While merges queue up, the next keyframe is chosen later, so that memory stays bounded and none is dropped.
-        self._start(self._selector.offer(frame, origin, seconds, may_start=self._unfinished() < 2))
+        with self._rests:
+            self._start(self._selector.offer(frame, origin, seconds, may_start=self._unfinished() < 2))
 
     def _unfinished(self) -> int:
         # A job that has raised ends the node here.

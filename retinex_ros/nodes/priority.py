@@ -1,6 +1,7 @@
 """Leaving the CPU to the live node."""
 
 import os
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,3 +14,31 @@ def step_aside(niceness: int) -> None:
     if os.getsid(0) == os.getpid():
         with suppress(OSError):
             Path("/proc/self/autogroup").write_text(str(niceness))
+
+
+def take_only_idle_time() -> None:
+    """Beyond any niceness: other work takes the core back at once, not at the end of a time slice."""
+    with suppress(OSError):
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+
+
+class Rests:
+    """Makes a subscriber take its frames in bunches.
+
+    One that wakes for each frame does so at the very moment when the live node needs every core for the same frame.
+    """
+
+    # Seconds: of a rest, from one to the next at least, and of waiting that shows that no frame was queued.
+    LENGTH, PERIOD, CAUGHT_UP = 0.15, 0.18, 0.005
+
+    def __init__(self) -> None:
+        self._began = self._left = time.monotonic()
+
+    def __enter__(self) -> None:
+        now = time.monotonic()
+        if now - self._left > self.CAUGHT_UP and now - self._began > self.PERIOD:
+            self._began = now
+            time.sleep(self.LENGTH)
+
+    def __exit__(self, *_: object) -> None:
+        self._left = time.monotonic()

@@ -17,7 +17,7 @@ import cv2
 
 from retinex_ros.errors import RetinexError, require
 from retinex_ros.keyframes.store import Store
-from retinex_ros.nodes.priority import step_aside
+from retinex_ros.nodes.priority import step_aside, take_only_idle_time
 from retinex_ros.refine.settings import RefineSettings
 
 LOWEST_PRIORITY = 19
@@ -72,6 +72,7 @@ def relay_requests(requests: "queue.Queue[str]") -> None:
 
 def serve() -> None:
     step_aside(LOWEST_PRIORITY)
+    take_only_idle_time()
     # Libraries print too, and must not be taken for an answer.
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
