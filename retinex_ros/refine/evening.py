@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from retinex_ros.keyframes.levels import blurred
 from retinex_ros.refine.fit import Planes
 
 # Light is worked on in squares of this side, and its lengths below are in those pixels.
@@ -13,8 +14,12 @@ BLACK = 0.04
 EDGE = 0.05
 # The deviation of the raw frame's light, with white at 1, over which evening fades in. A frame that is dark all over
 # lies below; what is still uneven in its live picture is the colour of things.
-EVEN, UNEVEN = 0.025, 0.055
-BROAD = 12
+EVEN, UNEVEN = 0.03, 0.05
+# The deviation of small shapes in the log illumination over which evening fades out, down to the share after it. In
+# a view full of light and dark things, the large differences are mostly things too.
+PLAIN, CLUTTERED, LEAST_SHARE = 0.068, 0.095, 0.2
+# Sigmas: of small shapes, of the light, and of its broad shape.
+SMALL, LIGHT, BROAD = 5, 8, 12
 # The gain follows the picture's edges on a copy of at most this length, within a window of this many light pixels.
 GUIDE_LONGEST, GUIDE_WINDOW = 640, 17
 # Contrast in the guide, as a logarithm, below which the gain ignores it.
@@ -35,12 +40,13 @@ def gradual_part(light: Planes) -> Planes:
 def light_left(illumination: Planes, raw_illumination: Planes) -> Planes:
     """The part of CGNet's log illumination that is taken to be light, about its mean."""
     fitted, raw = (cv2.resize(plane, (SIDE, SIDE)) for plane in (illumination, raw_illumination))
-    light, broad = np.log(fitted + BLACK), cv2.GaussianBlur(raw, (0, 0), BROAD)
-    unevenness = np.interp(cv2.GaussianBlur(raw, (0, 0), 8).std(), (EVEN, UNEVEN), (0, 1))
+    light = np.log(fitted + BLACK)
+    unevenness = np.interp(blurred(raw, LIGHT).std(), (EVEN, UNEVEN), (0, 1))
+    plainness = np.interp((light - blurred(light, SMALL)).std(), (PLAIN, CLUTTERED), (1, LEAST_SHARE))
     # Edges count as far as the picture is still dark where the raw frame was, as at the mouth of a passage.
-    likeness = max(cv2.matchTemplate(light, np.log(broad), cv2.TM_CCOEFF_NORMED).item(), 0) ** 4
-    left: Planes = np.float32(unevenness) * (likeness * (light - light.mean()) + (1 - likeness) * gradual_part(light))
-    return left
+    likeness = max(cv2.matchTemplate(light, np.log(blurred(raw, BROAD)), cv2.TM_CCOEFF_NORMED).item(), 0) ** 2
+    left: Planes = likeness * (light - light.mean()) + (1 - likeness) * gradual_part(light)
+    return left * np.float32(unevenness * plainness)
 
 
 def along_edges(coarse: Planes, guide: Planes) -> Planes:
