@@ -14,12 +14,15 @@ BLACK = 0.04
 EDGE = 0.05
 # The deviation of the raw frame's light, with white at 1, over which evening fades in. A frame that is dark all over
 # lies below; what is still uneven in its live picture is the colour of things.
-EVEN, UNEVEN = 0.03, 0.05
+EVEN, UNEVEN = 0.035, 0.05
 # The deviation of small shapes in the log illumination over which evening fades out, down to the share after it. In
 # a view full of light and dark things, the large differences are mostly things too.
-PLAIN, CLUTTERED, LEAST_SHARE = 0.068, 0.095, 0.2
-# Sigmas: of small shapes, of the light, and of its broad shape.
-SMALL, LIGHT, BROAD = 5, 8, 12
+PLAIN, CLUTTERED, LEAST_SHARE = 0.075, 0.092, 0.15
+# Sigmas: of small shapes, and of the light's.
+SMALL, BROAD = 5, 8
+# What is still this far below the mean, as a logarithm, is a shadow. It is given back by this multiple of gamma, but
+# never wholly, so that it stays darker than what surrounds it.
+SHADOW, SHADOW_SHARE, MOST_GIVEN_BACK = 0.1, 1.6, 0.9
 # The gain follows the picture's edges on a copy of at most this length, within a window of this many light pixels.
 GUIDE_LONGEST, GUIDE_WINDOW = 640, 17
 # Contrast in the guide, as a logarithm, below which the gain ignores it.
@@ -37,16 +40,18 @@ def gradual_part(light: Planes) -> Planes:
     return np.asarray(cv2.idct(cv2.dct(divergence) / laplacian), np.float32)
 
 
-def light_left(illumination: Planes, raw_illumination: Planes) -> Planes:
-    """The part of CGNet's log illumination that is taken to be light, about its mean."""
+def evening_gain(illumination: Planes, raw_illumination: Planes, gamma: float) -> Planes:
+    """The log gain that divides out the part of CGNet's illumination that is taken to be light."""
     fitted, raw = (cv2.resize(plane, (SIDE, SIDE)) for plane in (illumination, raw_illumination))
     light = np.log(fitted + BLACK)
-    unevenness = np.interp(blurred(raw, LIGHT).std(), (EVEN, UNEVEN), (0, 1))
+    unevenness = np.interp(blurred(raw, BROAD).std(), (EVEN, UNEVEN), (0, 1))
     plainness = np.interp((light - blurred(light, SMALL)).std(), (PLAIN, CLUTTERED), (1, LEAST_SHARE))
-    # Edges count as far as the picture is still dark where the raw frame was, as at the mouth of a passage.
-    likeness = max(cv2.matchTemplate(light, np.log(blurred(raw, BROAD)), cv2.TM_CCOEFF_NORMED).item(), 0) ** 2
-    left: Planes = likeness * (light - light.mean()) + (1 - likeness) * gradual_part(light)
-    return left * np.float32(unevenness * plainness)
+    log_gain = -gamma * gradual_part(light)
+    # The mouth of a passage is an edge, so the gradual part misses it.
+    depth = np.maximum(light.mean() - SHADOW - (light + log_gain), 0)
+    return np.asarray(
+        unevenness * plainness * (log_gain + min(SHADOW_SHARE * gamma, MOST_GIVEN_BACK) * depth), np.float32
+    )
 
 
 def along_edges(coarse: Planes, guide: Planes) -> Planes:
@@ -73,7 +78,7 @@ def even_out(picture: Planes, illumination: Planes, raw_illumination: Planes, ga
     size = [max(round(side * shrink), 1) for side in picture.shape[1::-1]]
     small = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
     brightest = cv2.GaussianBlur(np.maximum.reduce(cv2.split(small)), (0, 0), 0.7)
-    gain = np.exp(along_edges(-gamma * light_left(illumination, raw_illumination), np.log(brightest + BLACK)))
+    gain = np.exp(along_edges(evening_gain(illumination, raw_illumination, gamma), np.log(brightest + BLACK)))
     shade = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
     # Twice, because the shoulder takes back some of the first correction.
     for _ in range(2):

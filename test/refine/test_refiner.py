@@ -55,13 +55,13 @@ def test_the_fit_stops_once_it_has_converged(tunnel):
 
 
 def test_the_mouth_of_a_passage_gets_no_halo():
-    picture = np.where(np.arange(640) < 323, 0.1, 0.7).astype(np.float32)[:, None] * np.ones((448, 1, 3), np.float32)
+    picture = np.where(np.arange(640) < 323, 0.3, 0.6).astype(np.float32)[:, None] * np.ones((448, 1, 3), np.float32)
     small = cv2.resize(picture, (64, 64), interpolation=cv2.INTER_AREA)
     light = fit(small, RefineSettings(), lambda: None).illumination
-    row = 255 * even_out(picture, light, small[..., 0], 1)[200, :, 0]
-    assert row[250] > 1.2 * 25.5
+    row = 255 * even_out(picture, light, small[..., 0], 0.5)[200, :, 0]
+    assert row[250] > 1.1 * 255 * 0.3
     # A halo would be a dark rim inside the passage and a bright one on the rock.
-    assert row[250:321].min() > 0.9 * row[250]
+    assert row[250:321].min() > 0.95 * row[250]
     assert row[325:390].max() < row[390] + 4
 
 
