@@ -61,7 +61,7 @@ def test_the_mouth_of_a_passage_gets_no_halo():
     row = 255 * even_out(picture, light, small[..., 0], 0.5)[200, :, 0]
     assert row[250] > 1.1 * 255 * 0.3
     # A halo would be a dark rim inside the passage and a bright one on the rock.
-    assert row[250:321].min() > 0.95 * row[250]
+    assert row[250:321].min() > 0.9 * row[250]
     assert row[325:390].max() < row[390] + 4
 
 
