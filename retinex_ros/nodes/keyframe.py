@@ -20,7 +20,7 @@ from retinex_ros.media.decoder import DecoderSettings
 from retinex_ros.media.topics import KEYFRAMES, beside
 from retinex_ros.nodes.intake import Intake, header_of
 from retinex_ros.nodes.parameters import declare
-from retinex_ros.nodes.priority import Rests, step_aside
+from retinex_ros.nodes.priority import Rests, step_aside, take_only_idle_time
 from retinex_ros.nodes.publishers import Outlet
 from retinex_ros.nodes.runner import every, run_node
 from retinex_ros.nodes.silence import PATIENCE, silence
@@ -29,8 +29,6 @@ from retinex_ros.nodes.topics import resolve_topic
 from retinex_ros.nodes.wire import write_image
 from retinex_ros.setting import setting
 
-# Enough to yield to the live node, and still keep up on a busy robot.
-NICENESS = 10
 # The input's queue holds what a 120 Hz camera sends during a rest.
 INPUT_DEPTH, OUTPUT_DEPTH = 20, 10
 
@@ -54,7 +52,7 @@ class Keyframes:
         self._store.create()
         self._selector, self._status = Selector(settings), Status(node, "keyframes", hardware=source)
         self._stored, self._unstored, self._size = 0, 0, self._store.size()
-        self._worker, self._rests = ThreadPoolExecutor(1), Rests()
+        self._worker, self._rests = ThreadPoolExecutor(1, initializer=take_only_idle_time), Rests()
         self._jobs: list[Future[tuple[bool, str]]] = []
         self._outlet = Outlet(node, Image, KEYFRAMES, depth=OUTPUT_DEPTH)
         self._intake = Intake(node, settings.input, settings, self._status.problems, self._offer, depth=INPUT_DEPTH)
@@ -125,6 +123,6 @@ class Keyframes:
 
 
 def main() -> int:
-    step_aside(NICENESS)
+    step_aside()
     cv2.setNumThreads(1)
     return run_node("keyframe_node", Keyframes)

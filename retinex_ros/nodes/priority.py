@@ -5,19 +5,21 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+LOWEST_PRIORITY = 19
 
-def step_aside(niceness: int) -> None:
+
+def step_aside() -> None:
     """Call it before any thread starts, since only new threads inherit it."""
-    os.nice(niceness)
+    os.nice(LOWEST_PRIORITY)
     # Where Linux shares the CPU between sessions first, niceness counts only within one. A session's leader may lower
     # the session's own share; any other process would lower its whole terminal's.
     if os.getsid(0) == os.getpid():
         with suppress(OSError):
-            Path("/proc/self/autogroup").write_text(str(niceness))
+            Path("/proc/self/autogroup").write_text(str(LOWEST_PRIORITY))
 
 
 def take_only_idle_time() -> None:
-    """Beyond any niceness: other work takes the core back at once, not at the end of a time slice."""
+    """Other work then takes the core back from the calling thread at once, not at the end of a time slice."""
     with suppress(OSError):
         os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
 

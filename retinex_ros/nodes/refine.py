@@ -26,7 +26,6 @@ from retinex_ros.nodes.wire import write_image
 from retinex_ros.refine.settings import RefineSettings
 from retinex_ros.setting import setting
 
-NICENESS = 10
 INPUT_DEPTH, OUTPUT_DEPTH = 100, 10
 # Bytes of keyframes that may wait in memory for room on the disk.
 MOST_UNWRITTEN = 256e6
@@ -126,6 +125,6 @@ class Refine:
 
 
 def main() -> int:
-    step_aside(NICENESS)
+    step_aside()
     cv2.setNumThreads(1)
     return run_node("refine_node", Refine)

@@ -20,8 +20,6 @@ from retinex_ros.keyframes.store import Store
 from retinex_ros.nodes.priority import step_aside, take_only_idle_time
 from retinex_ros.refine.settings import RefineSettings
 
-LOWEST_PRIORITY = 19
-
 
 class RefineProcess:
     def __init__(self, settings: RefineSettings, store: Store) -> None:
@@ -71,7 +69,7 @@ def relay_requests(requests: "queue.Queue[str]") -> None:
 
 
 def serve() -> None:
-    step_aside(LOWEST_PRIORITY)
+    step_aside()
     take_only_idle_time()
     # Libraries print too, and must not be taken for an answer.
     answers = os.fdopen(os.dup(1), "w", buffering=1)

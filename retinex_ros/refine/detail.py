@@ -10,7 +10,9 @@ from retinex_ros.refine.fit import Planes
 # Sigmas in pixels that divide the detail into bands. Anything broader is the network's tone.
 BANDS, BROAD = (1, 2, 4), 3
 # This percentile of a band's local energy is taken for its noise, and this multiple of that is held back.
-QUIET, MARGIN = 25, 1.4
+QUIET, MARGIN = 25, 1.3
+# The margin grows by 1 for each step of this many levels in the relit noise, since what slips through then shows more.
+LOUD = 6.0
 # With white at 1. They keep the gain finite where the picture and the frame are black.
 PICTURE_FLOOR, FRAME_FLOOR = 0.01, 0.002
 
@@ -26,9 +28,12 @@ def with_detail(picture: Planes, frame: Planes) -> Planes:
     broad = blurred(shade, BROAD)
     gain = blurred(drawn, BROAD) / (broad + FRAME_FLOOR)
     missing, noise_shape, found = shade - drawn / gain, broad + READ_LEVEL / 255, np.zeros_like(shade)
+    relit_shape, margin = float((noise_shape * gain * gain)[::4, ::4].mean()), 0.0
     for sigma in BANDS:
         smoother = blurred(missing, sigma)
         band, missing = missing - smoother, smoother
         energy = cv2.blur(band * band / noise_shape, (4 * sigma + 3,) * 2) + 1e-12
-        found += band * np.maximum(1 - np.float32(MARGIN * np.percentile(energy[::4, ::4], QUIET)) / energy, 0)
+        noise = float(np.percentile(energy[::4, ::4], QUIET))
+        margin = margin or MARGIN + 255 * (noise * relit_shape) ** 0.5 / LOUD
+        found += band * np.maximum(1 - margin * noise / energy, 0)
     return np.asarray(np.maximum(picture + cv2.merge([found * gain] * 3), 0), np.float32)
