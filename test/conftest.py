@@ -22,6 +22,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 # Two runs on one machine seldom share a domain, and never the demo's.
 os.environ.update(loopback_variables(domain=50 + os.getpid() % 30))
+# The tests' networks are tiny, and on a busy machine more threads only wait for each other.
+os.environ["OMP_NUM_THREADS"] = "1"
 RIG_NUMBERS = itertools.count()
 
 

@@ -12,7 +12,7 @@ BANDS, BROAD = (1, 2, 4), 3
 # This percentile of a band's local energy is taken for its noise, and this multiple of that is held back.
 QUIET, MARGIN = 25, 1.3
 # The margin grows by 1 for each step of this many levels in the relit noise, since what slips through then shows more.
-LOUD = 6.0
+LOUD = 4.0
 # With white at 1. They keep the gain finite where the picture and the frame are black.
 PICTURE_FLOOR, FRAME_FLOOR = 0.01, 0.002
 
