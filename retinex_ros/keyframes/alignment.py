@@ -28,13 +28,14 @@ def aligned(reference: Frame, neighbours: Sequence[Frame]) -> Iterator[tuple[Pla
     def in_8_bits(plane: Plane) -> Frame:
         return cv2.addWeighted(plane, scale, plane, 0, 128, dtype=cv2.CV_8U)
 
+    target = in_8_bits(target)
     finder = cv2.DISOpticalFlow.create(cv2.DISOpticalFlow_PRESET_FAST)
     finder.setFinestScale(1)
     finder.setPatchSize(12)
     grid = np.dstack(np.meshgrid(*(np.arange(side, dtype=np.float32) for side in size)))
     to_full_size = np.diag(np.divide(size, target.shape[::-1]))
     for neighbour in neighbours:
-        flow = finder.calc(in_8_bits(target), in_8_bits(detail(neighbour)), None)  # type: ignore[call-overload]
+        flow = finder.calc(target, in_8_bits(detail(neighbour)), None)  # type: ignore[call-overload]
         places = cv2.add(grid, cv2.resize(cv2.transform(flow, to_full_size), size))
         seen = np.minimum(cv2.inRange(places, np.array([-0.5, -0.5]), np.subtract(size, 0.5)), 1)
         # Bilinear sampling would soften the merge.

@@ -27,11 +27,15 @@ def steadied(levels: Plane) -> Plane:
     return cv2.sqrt(levels + np.float32(READ_LEVEL))
 
 
+def half(image: Frame) -> Frame:
+    """OpenCV averages by two several times faster than by any other ratio, so an odd row or column is left out."""
+    rows, columns = (side // 2 for side in image.shape[:2])
+    return cv2.resize(image[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
+
+
 def halved_to(image: Frame, longest: int) -> Frame:
-    """OpenCV averages by two several times faster than by any other ratio."""
     while max(image.shape[:2]) > longest and min(image.shape[:2]) >= 32:
-        rows, columns = (side // 2 for side in image.shape[:2])
-        image = cv2.resize(image[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
+        image = half(image)
     return image
 
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from retinex_ros.keyframes.alignment import aligned
-from retinex_ros.keyframes.levels import READ_LEVEL, Frame, Plane, as_levels, blurred, grey, halved_to
+from retinex_ros.keyframes.levels import READ_LEVEL, Frame, Plane, as_levels, blurred, grey, half, halved_to
 
 # A neighbour counts fully while its squared difference is under the first multiple of the noise's, and not at all
 # over the second.
@@ -26,10 +26,6 @@ EXPOSURE_CHANGE = 1.15
 # The merge of 8-bit frames keeps 12 bits. The rest would only be noise that PNG cannot compress, and with them clear,
 # no reader takes a dark keyframe for a sensor with fewer bits.
 TWELVE_BIT_STEP = 16
-
-
-def half(image: Plane) -> Plane:
-    return cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), interpolation=cv2.INTER_AREA)
 
 
 def light_cells(levels: Plane) -> Plane:
