@@ -34,8 +34,11 @@ class Signal(NamedTuple):
         )
         if here.ndim == 3:
             here, there = (cv2.transform(part, np.full((1, 3), 1 / 3)) for part in (here, there))
-        level, spread = (figure.item() for figure in cv2.meanStdDev(here))
-        share = cv2.matchTemplate(here, there, cv2.TM_CCOEFF_NORMED).item() if spread > 1e-3 else 1.0
+        (level, spread), (other_level, other_spread) = (
+            np.ravel(cv2.meanStdDev(part)).tolist() for part in (here, there)
+        )
+        covariance = float(np.vdot(here - level, there - other_level)) / here.size
+        share = covariance / (spread * other_spread) if min(spread, other_spread) > 1e-3 else 1.0
         return cls(level * 255 / np.iinfo(frame.dtype).max, share)
 
     def after(self, earlier: "Signal", adaptation: float) -> "Signal":
