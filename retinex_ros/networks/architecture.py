@@ -31,8 +31,11 @@ class Architecture:
     # Of the coarser levels through which the enhancement sees the whole view. With none, it sees a quarter of it.
     surround_widths: tuple[int, ...] = (32, 48, 64)
     attention: bool = True
-    # Whether relighting may follow a square root, as a camera's own curve does out of the dark, or is only a gain.
+    # Whether the added light follows a square root, as a camera's own curve does out of the dark, or is only a gain.
     curve: bool = True
+    # The network of checkpoint formats 1 and 2, which is slower and gives worse pictures. Its U-Net has two more
+    # convolutions a level, its restoration has no gates, and it chooses how far to bend the gain towards the curve.
+    first_form: bool = False
 
     def __post_init__(self) -> None:
         light_widths = (self.decomposition_width, self.enhancement_width, *self.surround_widths)

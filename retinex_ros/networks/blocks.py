@@ -70,13 +70,14 @@ class Blocks(nn.Module):
         means = self.colour_mean @ rows.transpose(1, 2)
         return means.reshape(pixels.shape[0], 3, pixels.shape[1] // self.size, pixels.shape[2] // self.size)
 
-    def multiply(self, pixels: Tensor, gain: Tensor) -> Tensor:
-        """Multiply pixels by a gain [N, 1, h, w], interpolated so that no block edge shows."""
+    def spread(self, gain: Tensor) -> Tensor:
+        """From a plane [N, 1, h, w] to the shape of the pixels, interpolated so that no block edge shows."""
+        height, width = self.size * gain.shape[2], self.size * gain.shape[3]
         padded = functional.pad(gain, (1, 1, 1, 1), mode="replicate")
         beside = torch.cat([padded[..., :-2], padded[..., 1:-1], padded[..., 2:]], 1)
-        rows = (beside.flatten(2).transpose(1, 2) @ self.across).reshape(len(gain), -1, 3 * pixels.shape[2])
+        rows = (beside.flatten(2).transpose(1, 2) @ self.across).reshape(len(gain), -1, 3 * width)
         firsts = self.group * torch.arange(gain.shape[2] // self.group, device=gain.device)
         index = firsts[:, None] + torch.arange(self.group + 2, device=gain.device)
         above_and_below = rows.index_select(1, index.flatten()).unflatten(1, (-1, self.group + 2))
         spread: Tensor = self.down @ above_and_below
-        return pixels * spread.reshape(pixels.shape)
+        return spread.reshape(len(gain), height, width, 3)

@@ -61,13 +61,15 @@ class FrameGraph(nn.Module):
         )
         chosen_gain, bend = chosen[:, :1], chosen[:, 1:].clamp(0.0, 1.0)
         log_gain = torch.maximum(chosen_gain, shadow_lift * shadow_log_gain(illumination))
-        log_gain = strength * torch.minimum(log_gain + brightness.log(), max_gain.log())
+        log_gain = strength * torch.minimum(log_gain + brightness.log().relu(), max_gain.log())
+        # Taken away along the curve, light would leave dark detail at black.
+        dimming = (strength * brightness.log().clamp(max=0.0)).exp()
 
         light = Light(
             *(resize(plane, means.shape[2:]) for plane in (illumination, log_gain, bend, log_gain - chosen_gain))
         )
-        restored = network.restoration(*network.relight(pixels, means, light), light.bend, light.lift)
+        restored = network.restore(*network.relight(pixels, means, light), light, dimming)
         # A cast truncates, and half a level makes it round.
         rounded = restored if network.offset else restored + HALF_LEVEL
         picture = rounded.clamp(0.0, WHITE).reshape(frame.shape).to(torch.uint8)
-        return picture, illumination.exp()[0, 0], log_gain.exp()[0, 0], exposure
+        return picture, illumination.exp()[0, 0], dimming * log_gain.exp()[0, 0], exposure

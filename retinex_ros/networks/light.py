@@ -97,17 +97,19 @@ class Overall(nn.Module):
 class IlluminationEnhancement(nn.Module):
     """Six convolutions, with channel attention after the fourth, give the log gain, log Î - log I, and the bend.
 
-    The bend, from 0 to 1, is the share of the added light that follows the square root of a pixel's level.
+    The bend, from 0 to 1, is the share of the added light that follows the square root of a pixel's level. It is
+    learned unless `bend` fixes it.
     """
 
-    def __init__(self, width: int, surround_widths: tuple[int, ...], *, attention: bool, curve: bool) -> None:
+    def __init__(self, width: int, surround_widths: tuple[int, ...], *, attention: bool, bend: float | None) -> None:
         super().__init__()
-        self.width = width
+        self.width, self.fixed_bend = width, bend
         self.before = nn.Sequential(layer(4, width, stride=2), *(layer(width, width, dilation=d) for d in (1, 2, 3)))
         self.surround = Surround(width, surround_widths) if surround_widths else None
         self.attention = ChannelAttention(width, hidden=2 * width) if attention else None
         self.after = nn.Sequential(layer(width, width), shrunk(nn.Conv2d(width, 2, 3, padding=1)))
-        self.bend = shrunk(nn.Conv2d(width, 1, 1)) if curve else None
+        if bend is None:
+            self.bend = shrunk(nn.Conv2d(width, 1, 1))
         # A learned histogram of levels and colours, and from all that is pooled, shifts of the features and the line.
         self.histogram = nn.Sequential(nn.Conv2d(4, width, 1), nn.LeakyReLU(0.1, inplace=True))
         self.meter = nn.Sequential(
@@ -128,7 +130,7 @@ class IlluminationEnhancement(nn.Module):
         feature_shift, line_shift = self.meter(torch.cat([mean, maximum, histogram], 1)).split([self.width, 2], 1)
         features = self.after[0](features + feature_shift)
         log_gain = follow(LOG_LIT - illumination, self.after[1](features).float() + line_shift)
-        if self.bend is None:
-            return log_gain, 0 * log_gain
+        if self.fixed_bend is not None:
+            return log_gain, torch.full_like(log_gain, self.fixed_bend)
         bend = resize(torch.sigmoid(self.bend(features).float() + 1), THUMBNAIL)
         return log_gain, bend * (log_gain / FULLY_BENT).clamp(0.0, 1.0)

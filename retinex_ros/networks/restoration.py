@@ -2,11 +2,13 @@
 
 import math
 from itertools import pairwise, product
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from retinex_ros.networks.architecture import Architecture
 from retinex_ros.networks.attention import Cbam
 from retinex_ros.networks.blocks import block_rows, read_blocks, write_blocks
 from retinex_ros.networks.light import WHITE, shrunk
@@ -20,24 +22,28 @@ def layer(inputs: int, outputs: int, *, stride: int = 1) -> nn.Sequential:
 
 
 class Level(nn.Module):
-    """One level of the U-Net below the top, around the levels below it. The output has the input's shape."""
+    """One level of the U-Net below the top, around the levels below it. The output has the input's shape.
 
-    def __init__(self, above: int, width: int, below: nn.Module) -> None:
+    A `deep` level has one more convolution on each side.
+    """
+
+    def __init__(self, above: int, width: int, below: nn.Module, *, deep: bool) -> None:
         super().__init__()
-        self.down = nn.Sequential(layer(above, width, stride=2), layer(width, width))
+        self.down = nn.Sequential(layer(above, width, stride=2), *(layer(width, width) for _ in range(deep)))
         self.below = below
-        self.up = nn.Sequential(layer(width, width), nn.Conv2d(width, above, 1))
+        narrowing = nn.Conv2d(width, above, 1 if deep else 3, padding=0 if deep else 1)
+        self.up = nn.Sequential(*(layer(width, width) for _ in range(deep)), narrowing)
 
     def forward(self, features: Tensor) -> Tensor:
         coarse: Tensor = functional.interpolate(self.up(self.below(self.down(features))), scale_factor=2.0)
         return features + coarse
 
 
-def u_net(widths: tuple[int, ...], *, attention: bool) -> nn.Module:
+def u_net(widths: tuple[int, ...], *, attention: bool, deep: bool = True) -> nn.Module:
     """From and to features of the first width."""
     levels: nn.Module = Cbam(widths[-1]) if attention else nn.Identity()
     for width, above in pairwise(reversed(widths)):
-        levels = Level(above, width, levels)
+        levels = Level(above, width, levels, deep=deep)
     return levels
 
 
@@ -56,43 +62,50 @@ def cosine_basis(block: int, count: int) -> Tensor:
     return basis
 
 
+def repeated(plane: Tensor, times: int) -> Tensor:
+    """From [N, 1, h, w] to [N, h, w, times]. ONNX Runtime repeats by a product faster than it broadcasts."""
+    return plane.squeeze(1).unsqueeze(3) @ plane.new_ones(1, times)
+
+
 class Restoration(nn.Module):
     """Removes noise and colour error from the relit pixels R x Î [N, H, W, 3], in levels that may pass 255.
 
-    It is told the log gain and the bend of each block, which say how much the noise has grown, and the part of the
-    gain that the user's controls added, which it would otherwise undo as an error. It redraws each block from a few
-    features, and chooses how much of the drawing to blend in: where there is no noise, every detail passes through.
+    It reads each block as a few patterns, turns each up or down by a gate, as a Wiener filter would, and corrects
+    them. Then it chooses how much of this drawing to blend in: where there is no noise, every detail passes through.
     """
 
-    def __init__(self, block: int, widths: tuple[int, ...], *, attention: bool) -> None:
+    def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self.block = block
-        top = widths[0]
+        self.block, top, first_form = architecture.block, architecture.widths[0], architecture.first_form
         # The reader and the writer start as a transform and its inverse, so the U-Net has only the change to learn.
-        basis = cosine_basis(block, top)
+        basis = cosine_basis(self.block, top)
         # The mean is scaled down and the rest up, so that all features start at about the same size.
         scale = torch.tensor([0.3] + [2.0] * (top - 1)).reshape(-1, 1, 1, 1)
         # The reader overlaps the neighbouring blocks by a pixel, which hides the seams.
         self.reader = nn.Parameter(functional.pad(basis * scale, (0, 0, 1, 1, 1, 1)))
         self.writer = nn.Parameter((basis / scale).transpose(0, 1).flatten(2).contiguous())
-        self.noise_level = shrunk(nn.Conv2d(3, top, 1))
-        self.levels = u_net(widths, attention=attention)
+        self.noise_level = shrunk(nn.Conv2d(3 if first_form else 2, top, 1))
+        self.levels = u_net(architecture.widths, attention=architecture.attention, deep=first_form)
         self.last = nn.Sequential(nn.Conv2d(top, top, 3, padding=1), nn.LeakyReLU(0.1, inplace=True))
         self.correction = shrunk(nn.Conv2d(top, top, 1))
         self.blend = nn.Conv2d(top, 1, 1)
+        self.gates = None if first_form else shrunk(nn.Conv2d(top, top, 1))
 
-    def forward(self, relit: Tensor, log_gain: Tensor, bend: Tensor, lift: Tensor) -> Tensor:
+    def forward(self, relit: Tensor, told: Tensor, dimming: Tensor | float = 1.0) -> Tensor:
+        """`told` is planes [N, C, h, w], of which the first is the log gain. The result is scaled by `dimming`."""
         # Scales go into the small matrices, since each pass over the frame costs a thirtieth of its time.
-        told = self.noise_level(torch.cat([log_gain, bend, lift], 1).to(relit.dtype))
-        features = self.levels(read_blocks(relit, self.reader / WHITE, self.block) + told)
+        patterns = read_blocks(relit, self.reader / WHITE, self.block)
+        features = self.levels(patterns + self.noise_level(told.to(relit.dtype)))
         last = self.last(features)
+        if self.gates is not None:
+            # Inside the bias, the 1 costs no pass over the features.
+            gates = functional.conv2d(last, self.gates.weight, cast(Tensor, self.gates.bias) + 1)
+            features = patterns.to(relit.dtype) * gates
         drawing = (features + self.correction(last)).to(relit.dtype).permute(0, 2, 3, 1)
-        blend = torch.sigmoid(self.blend(last).to(relit.dtype)) * (log_gain / FULLY_RESTORED).clamp(0.0, 1.0).to(
-            relit.dtype
-        )
-        keep, blend = (share.squeeze(1).unsqueeze(3) for share in (1 - blend, blend))
         with torch.autocast(relit.device.type, enabled=False):  # bfloat16 cannot hold 256 levels and their fractions
-            kept = (keep @ relit.new_ones(1, 3 * self.block)).flatten(2).unsqueeze(2)
-            # ONNX Runtime repeats the blend by a product faster than it broadcasts it.
-            drawn = write_blocks(drawing * (blend @ relit.new_ones(1, drawing.shape[3])), self.writer * WHITE)
+            fade = (told[:, :1] / FULLY_RESTORED).clamp(0.0, 1.0)
+            blend = dimming * fade * torch.sigmoid(self.blend(last.to(relit.dtype)))
+            kept = repeated((dimming - blend).to(relit.dtype), 3 * self.block).flatten(2).unsqueeze(2)
+            blend = repeated(blend.to(relit.dtype), drawing.shape[3])
+            drawn = write_blocks(drawing * blend, self.writer * WHITE)
         return (block_rows(relit, self.block) * kept + drawn).reshape(relit.shape)

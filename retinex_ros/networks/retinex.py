@@ -47,9 +47,9 @@ class RetinexNet(nn.Module):
             architecture.enhancement_width,
             architecture.surround_widths,
             attention=architecture.attention,
-            curve=architecture.curve,
+            bend=None if architecture.first_form and architecture.curve else float(architecture.curve),
         )
-        self.restoration = Restoration(architecture.block, architecture.widths, attention=architecture.attention)
+        self.restoration = Restoration(architecture)
         # What `relight` expects to have been added to each level. A square root would be far too steep at black.
         self.offset = HALF_LEVEL * architecture.curve
 
@@ -59,13 +59,26 @@ class RetinexNet(nn.Module):
         A thumbnail's gain spills from a shadow onto the lit rock beside it, so each block takes only as much of it
         as fits below white.
         """
-        log_level = log_brightest(means - self.offset)
+        log_level, added = log_brightest(means - self.offset), light.log_gain.exp() - 1
+        # How much of the light that is added at the illumination's level the square root adds at the block's own.
+        reach = ((light.illumination - log_level) / 2).exp()
+        if self.enhancement.fixed_bend == 1:
+            log_gain = below_white((1 + reach * added.relu()).log(), log_level)
+            root, factor = pixels.sqrt(), (log_gain.exp() - 1) * (log_level / 2).exp() * WHITE**0.5
+            # In this order the pixels are not needed again, which leaves more room in the cache.
+            return root * (root + self.blocks.spread(factor.to(pixels.dtype))), log_gain
+
         bend = light.bend * (10 * light.log_gain).clamp(0.0, 1.0)
-        # How much of the gain at the illumination's level the curve gives at the block's own level.
-        reach = 1 + bend * (((light.illumination - log_level) / 2).exp() - 1)
-        log_gain = below_white((1 + reach * (light.log_gain.exp() - 1)).log(), log_level)
+        reach = 1 + bend * (reach - 1)
+        log_gain = below_white((1 + reach * added).log(), log_level)
         straight, root = curve(light.illumination, (log_gain.exp() - 1) / reach, bend)
-        relit = self.blocks.multiply(pixels, straight.to(pixels.dtype))
+        relit = pixels * self.blocks.spread(straight.to(pixels.dtype))
         if self.architecture.curve:
-            relit = relit + self.blocks.multiply(pixels.sqrt(), root.to(pixels.dtype))
+            relit = relit + pixels.sqrt() * self.blocks.spread(root.to(pixels.dtype))
         return relit, log_gain
+
+    def restore(self, relit: Tensor, log_gain: Tensor, light: Light, dimming: Tensor | float = 1.0) -> Tensor:
+        """The gain says how much the noise has grown. Without the lift, the controls would be undone as an error."""
+        told = [log_gain, light.bend, light.lift] if self.architecture.first_form else [log_gain, light.lift]
+        restored: Tensor = self.restoration(relit, torch.cat(told, 1), dimming)
+        return restored

@@ -10,10 +10,10 @@ from torch import Tensor
 
 from retinex_ros.errors import RetinexError
 from retinex_ros.files import replacing
-from retinex_ros.networks.architecture import Architecture
+from retinex_ros.networks.architecture import REALTIME, Architecture
 from retinex_ros.networks.presets import Network, network_of
 
-FORMAT = 2
+FORMAT = 3
 FORMAT_KEY = "retinex_ros.format"
 ABSENT_FROM_1 = {"surround_widths": (), "curve": False}
 
@@ -41,6 +41,13 @@ def upgrade_from_1(contents: dict[str, Any]) -> None:
         moments.update({key: widened(moments[key]) for key in ("exp_avg", "exp_avg_sq")})
 
 
+def upgrade_from_2(contents: dict[str, Any]) -> None:
+    form = {"first_form": contents["architecture"].get("preset", REALTIME) == REALTIME}
+    contents["architecture"] |= form
+    if contents["run"]:
+        contents["run"]["identity"] |= form
+
+
 def load_checkpoint(path: Path) -> tuple[Network, dict[str, Any] | None]:
     if not path.is_file():
         raise RetinexError(f"there is no checkpoint at {path}")
@@ -55,6 +62,8 @@ def load_checkpoint(path: Path) -> tuple[Network, dict[str, Any] | None]:
         raise RetinexError(f"{path} is damaged or is not a checkpoint from `retinex train`") from error
     if found == 1:
         upgrade_from_1(contents)
+    if found in (1, 2):
+        upgrade_from_2(contents)
     elif found != FORMAT:
         raise RetinexError(
             f"{path} has checkpoint format {found}, and this release reads {FORMAT}: upgrade retinex_ros"

@@ -76,6 +76,20 @@ def measure_after_cast(graph: onnx.GraphProto) -> None:
     graph.node.sort(key=lambda node: node != cast)
 
 
+def free_fraction(graph: onnx.GraphProto) -> None:
+    """It was traced at the frame's size, but may be one number until it is added to the frame.
+
+    The other traced shapes stay. Knowing which are equal, ONNX Runtime fuses sums and saves changes of layout.
+    """
+    fractions = {"fraction"}
+    for node in graph.node:
+        if node.input and node.input[0] in fractions:
+            fractions.update(node.output)
+    for entry in graph.value_info:
+        if entry.name in fractions:
+            entry.type.tensor_type.ClearField("shape")
+
+
 def declare_interface(model: onnx.ModelProto) -> None:
     graph = model.graph
     sizes: dict[str, tuple[str | int, ...]] = {
@@ -87,9 +101,8 @@ def declare_interface(model: onnx.ModelProto) -> None:
     for entry in (*graph.input, *graph.output):
         if entry.name in sizes:
             entry.CopyFrom(onnx.helper.make_tensor_value_info(entry.name, onnx.TensorProto.UINT8, sizes[entry.name]))
-    # The tracer's notes hold its own shape symbols, and the paths of the machine that exported.
-    del graph.value_info[:]
-    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+    # The tracer's notes hold the paths of the machine that exported.
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         del part.metadata_props[:]
     model.ir_version = IR_VERSION
 
@@ -110,6 +123,7 @@ def check_against_torch(graph: Graph, path: Path) -> int:
 def to_onnx(graph: Graph) -> onnx.ModelProto:
     model = trace(graph)
     measure_after_cast(model.graph)
+    free_fraction(model.graph)
     declare_interface(model)
     onnx.checker.check_model(model, full_check=True)
     return model

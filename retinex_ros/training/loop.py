@@ -3,6 +3,7 @@
 import json
 import math
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -19,6 +20,7 @@ from retinex_ros.training.objective import objective
 from retinex_ros.training.pairs import Pair, split_by_scene
 from retinex_ros.training.recipe import Recipe
 from retinex_ros.training.samples import Batches
+from retinex_ros.training.soap import Soap
 from retinex_ros.training.stages import Crops, staged_objective, stages_of
 from retinex_ros.training.validation import validate
 
@@ -52,9 +54,9 @@ class Run:
         self.network: Network = network.to(device=device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         decay = 1 - 1 / max(AVERAGING * recipe.steps, 1)
         self.average = AveragedModel(self.network, multi_avg_fn=get_ema_multi_avg_fn(decay))
-        self.optimizer = torch.optim.AdamW(
-            self.network.parameters(), betas=BETAS, weight_decay=WEIGHT_DECAY, fused=True
-        )
+        # The published networks keep the optimiser that they were published with.
+        optimizer = partial(torch.optim.AdamW, fused=True) if isinstance(network, PublishedNet) else Soap
+        self.optimizer = optimizer(self.network.parameters(), betas=BETAS, weight_decay=WEIGHT_DECAY)
         self.history: list[dict[str, float]] = []
         self._skipped = 0
 

@@ -95,10 +95,10 @@ def objective(network: RetinexNet, batch: Batch, recipe: Recipe) -> Tensor:
         *planes, crop_light = under_crop(torch.cat([*light, lit_light], 1), batch, means.shape[2]).chunk(5, 1)
         crop = Light(*planes)
         relit, log_gain = network.relight(dark, means, crop._replace(log_gain=crop.log_gain + crop.lift))
-        target = blocks.multiply(lit, below_white(crop.lift, log_brightest(blocks.means(batch.lit))).exp())
+        target = lit * blocks.spread(below_white(crop.lift, log_brightest(blocks.means(batch.lit))).exp())
         crop_light = resize((crop_light + crop.lift).exp(), lit.shape[1:3])
     with precision:
-        restored = network.restoration(relit, log_gain, crop.bend, crop.lift)
+        restored = network.restore(relit, log_gain, crop)
 
     return (
         decomposition_loss(few, few_lights)

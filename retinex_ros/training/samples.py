@@ -87,12 +87,12 @@ class View:
 
 
 def log_lift(rng: np.random.Generator, lit_thumbnail: Levels) -> Levels:
-    """What a user's controls might add to the log gain [48, 72]: more or less light overall, and opened shadows."""
+    """What a user's controls might add to the log gain [48, 72]: more light overall, and opened shadows."""
     if rng.random() > LIFTED_SHARE:
         return np.zeros(THUMBNAIL, np.float32)
     light = cv2.GaussianBlur(np.log(cv2.cvtColor(lit_thumbnail, cv2.COLOR_BGR2GRAY) + 1), (0, 0), rng.uniform(0.5, 2))
     shadows = np.clip(rng.uniform(0.3, 1) * (np.log(rng.uniform(40, 120)) - light), 0, 2)
-    return np.asarray(shadows + rng.choice([0, rng.uniform(-1, 0.7)]), np.float32)
+    return np.asarray(shadows + rng.choice([0, rng.uniform(0, 0.7)]), np.float32)
 
 
 class Batches(Dataset[Batch]):

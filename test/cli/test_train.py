@@ -91,8 +91,9 @@ def test_a_damaged_checkpoint_is_named(finished, tmp_path):
         assert_refused(retinex("export", tmp_path / "bad.pt", tmp_path / "model.onnx"), "bad.pt is damaged")
 
 
-def test_a_checkpoint_of_format_1_gives_its_picture_and_resumes(pair_folders, tmp_path):
-    run = shutil.copytree(CHECKOUT / "test/training/format_1", tmp_path / "run")
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_earlier_checkpoint_gives_its_picture_and_resumes(pair_folders, tmp_path, version):
+    run = shutil.copytree(CHECKOUT / f"test/training/format_{version}", tmp_path / "run")
     dark, expected = np.hsplit(cv2.imread(str(run / "before_and_after.png")), 2)
     picture = enhance_still(graph_of(load_checkpoint(run / "last.pt")[0]), dark, Settings(shadow_lift=0))
     assert cv2.absdiff(picture, expected).max() <= 1

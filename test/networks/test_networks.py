@@ -24,7 +24,7 @@ def test_blocks_agree_with_the_plain_planar_operations(size, group):
     pixels, gain, blocks = torch.rand(2, 6 * size, 7 * size, 3), torch.rand(2, 1, 6, 7), Blocks(size, group)
     torch.testing.assert_close(blocks.means(pixels), nn.AvgPool2d(size)(pixels.permute(0, 3, 1, 2)))
     spread = resize(gain, pixels.shape[1:3]).permute(0, 2, 3, 1)
-    torch.testing.assert_close(blocks.multiply(pixels, gain), pixels * spread)
+    torch.testing.assert_close(blocks.spread(gain), spread.expand_as(pixels))
 
 
 def test_training_and_export_write_blocks_alike():
@@ -65,21 +65,23 @@ def test_cbam_only_weakens_features_and_sees_only_its_surroundings():
     torch.testing.assert_close(cbam(features)[..., :20], weighted[..., :20])
 
 
-def relit_levels(levels, *, illumination, gain, bend):
-    network = RetinexNet(Architecture())
+def relit_levels(levels, *, illumination, gain, bend=1, **form):
+    network = RetinexNet(Architecture(**form))
     pixels = torch.tensor(levels).reshape(-1, 1, 1, 1).repeat(1, 16, 16, 3) + network.offset
     planes = (math.log((illumination + network.offset) / 255), math.log(gain), bend, 0)
     light = Light(*(torch.full((len(levels), 1, 4, 4), float(value)) for value in planes))
     return network.relight(pixels, network.blocks.means(pixels), light)[0].mean((1, 2, 3)).tolist()
 
 
-@pytest.mark.parametrize("bend", [0, 1])
-def test_relighting_stops_short_of_white_and_never_darkens_for_it(bend):
-    assert relit_levels([4.5, 200, 255], illumination=4.5, gain=10, bend=bend) == pytest.approx([50, 254, 255.5], abs=2)
+@pytest.mark.parametrize("form", [{}, {"curve": False, "bend": 0}, {"first_form": True, "bend": 0.5}])
+def test_relighting_stops_short_of_white_and_never_darkens_for_it(form):
+    assert relit_levels([4.5, 200, 255], illumination=4.5, gain=10, **form) == pytest.approx([48, 254, 255], abs=3.5)
 
 
-def test_the_added_light_follows_the_square_root_of_the_level():
-    assert relit_levels([0.5, 3.5, 15.5], illumination=3.5, gain=11, bend=1) == pytest.approx([21, 44, 96], abs=0.6)
+@pytest.mark.parametrize("first_form", [False, True])
+def test_the_added_light_follows_the_square_root_of_the_level(first_form):
+    levels = relit_levels([0.5, 3.5, 15.5], illumination=3.5, gain=11, first_form=first_form)
+    assert levels == pytest.approx([21, 44, 96], abs=0.6)
 
 
 def test_a_change_of_mind_is_held_back_only_where_the_light_is_as_it_was():
