@@ -15,12 +15,18 @@ def widths(text: str) -> tuple[int, ...]:
     return tuple(count(part) for part in text.split(",") if part)
 
 
+def weights(text: str) -> Path:
+    return shipped("models/retinex.pt") if text == "shipped" else Path(text)
+
+
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("dark", type=Path, help="folder of dark images")
     parser.add_argument("lit", type=Path, help="folder of the same views, well lit, under the same names")
     parser.add_argument("out", type=Path, help="folder for best.pt, last.pt and log.jsonl")
     parser.add_argument("--resume", action="store_true", help="continue the run in OUT; repeat its other options")
-    parser.add_argument("--start-from", metavar="WEIGHTS", help="fine-tune a checkpoint, or `shipped`")
+    start = parser.add_mutually_exclusive_group()
+    start.add_argument("--start-from", type=weights, help="fine-tune a checkpoint, or `shipped`")
+    start.add_argument("--light-from", type=weights, help="the same for the light modules, with a new restoration")
     parser.add_argument("--device", choices=("auto", "cuda", "cpu"), default="auto")
     parser.add_argument("--workers", type=count, default=0, help="processes that prepare samples; use some on CUDA")
     parser.add_argument("--checkpoint-every", type=count, default=2000, metavar="STEPS", help="default 2000")
@@ -42,6 +48,7 @@ def run(arguments: Namespace) -> None:
     import torch
 
     from retinex_ros.networks.presets import network_of
+    from retinex_ros.networks.retinex import RetinexNet
     from retinex_ros.training.checkpoints import load_checkpoint
     from retinex_ros.training.loop import BEST, LAST, Run
     from retinex_ros.training.pairs import load_pairs
@@ -56,14 +63,17 @@ def run(arguments: Namespace) -> None:
     arguments.out.mkdir(parents=True, exist_ok=True)
 
     torch.manual_seed(recipe.seed)
-    if arguments.start_from:
-        weights = shipped("models/retinex.pt") if arguments.start_from == "shipped" else Path(arguments.start_from)
-        network = load_checkpoint(weights)[0]
-    elif arguments.resume:
-        # A release's defaults may differ from those that the run began with.
+    if arguments.resume:
+        # A release's defaults and shipped weights may differ from those that the run began with.
         network = network_of(replace(load_checkpoint(arguments.out / LAST)[0].architecture, **shape))
+    elif arguments.start_from:
+        network = load_checkpoint(arguments.start_from)[0]
     else:
         network = network_of(Architecture.of_preset(**shape))
+        if arguments.light_from:
+            if not isinstance(network, RetinexNet):
+                raise RetinexError("only the realtime preset takes --light-from")
+            network.take_light_from(load_checkpoint(arguments.light_from)[0])
     device = "cuda" if arguments.device != "cpu" and torch.cuda.is_available() else "cpu"
     training = Run(
         arguments.out, network, load_pairs(arguments.dark, arguments.lit, min_side=recipe.crop), recipe, device

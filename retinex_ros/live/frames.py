@@ -24,18 +24,21 @@ def check_frame(frame: Frame) -> None:
     check_size(frame.shape[1], frame.shape[0])
 
 
+def in_colour(frame: Frame) -> Frame:
+    return np.ascontiguousarray(frame) if frame.shape[2:] == (3,) else cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR)
+
+
 def to_model(frame: Frame, size_multiple: int) -> tuple[Frame, Frame]:
     """Return the `frame` and `fraction` inputs. Padding goes below and to the right, so that no pixel moves."""
     below, right = (-side % size_multiple for side in frame.shape[:2])
     if below or right:
         frame = cv2.copyMakeBorder(frame, 0, below, 0, right, cv2.BORDER_REFLECT)
-    if frame.shape[2:] != (3,):
-        frame = cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR)
     if frame.dtype == np.uint8:
-        return np.ascontiguousarray(frame), NO_FRACTION
+        return in_colour(frame), NO_FRACTION
     # White is 65535, and 255 levels of 256 parts are 65280.
-    parts = frame - (frame >> 8)
-    return np.ascontiguousarray(parts >> 8, np.uint8), np.ascontiguousarray(parts, np.uint8)
+    parts = cv2.addWeighted(frame, 256 / 257, frame, 0, 0).astype("<u2", copy=False)
+    low, high = (byte.reshape(frame.shape) for byte in cv2.split(parts.reshape(len(frame), -1, 1).view(np.uint8)))
+    return in_colour(high), in_colour(low)
 
 
 def from_model(picture: Frame, shape: tuple[int, ...]) -> Frame:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from retinex_ros.errors import RetinexError
 from retinex_ros.networks.architecture import Architecture
 from retinex_ros.networks.blocks import Blocks
 from retinex_ros.networks.light import HALF_LEVEL, WHITE, Decomposition, IlluminationEnhancement, log_brightest
@@ -52,6 +53,14 @@ class RetinexNet(nn.Module):
         self.restoration = Restoration(architecture)
         # What `relight` expects to have been added to each level. A square root would be far too steep at black.
         self.offset = HALF_LEVEL * architecture.curve
+
+    def take_light_from(self, other: nn.Module) -> None:
+        """Copy the weights of the two light modules, which take the longest to learn."""
+        weights, own = other.state_dict(), self.state_dict()
+        for name in (name for name in own if not name.startswith("restoration.")):
+            if name not in weights or weights[name].shape != own[name].shape:
+                raise RetinexError(f"the light modules cannot be taken over: the two networks differ in {name}")
+            own[name].copy_(weights[name])
 
     def relight(self, pixels: Tensor, means: Tensor, light: Light) -> tuple[Tensor, Tensor]:
         """Equation 16 along the curve, from each block's mean colour and its light. Also returns the log gain used.

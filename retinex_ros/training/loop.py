@@ -3,7 +3,6 @@
 import json
 import math
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -40,6 +39,16 @@ def learning_rate(peak: float, done: float) -> float:
     return peak * min(done / WARM_UP, 1) * (1 + math.cos(math.pi * done)) / 2
 
 
+def optimizer_of(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
+    """A group's `boost` multiplies the learning rate."""
+    if isinstance(network, PublishedNet) or network.architecture.first_form:
+        return torch.optim.AdamW(network.parameters(), betas=BETAS, weight_decay=WEIGHT_DECAY, fused=True)
+    light = [*network.decomposition.parameters(), *network.enhancement.parameters()]
+    # At the restoration's rate, the enhancement's U-Net dies before it has learned anything.
+    restoration = {"params": network.restoration.parameters(), "boost": recipe.restoration_boost}
+    return Soap([{"params": light}, restoration], betas=BETAS, weight_decay=WEIGHT_DECAY)
+
+
 class Run:
     """A training run and its folder, which holds its latest state, its best weights and its validation scores."""
 
@@ -54,9 +63,7 @@ class Run:
         self.network: Network = network.to(device=device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         decay = 1 - 1 / max(AVERAGING * recipe.steps, 1)
         self.average = AveragedModel(self.network, multi_avg_fn=get_ema_multi_avg_fn(decay))
-        # The published networks keep the optimiser that they were published with.
-        optimizer = partial(torch.optim.AdamW, fused=True) if isinstance(network, PublishedNet) else Soap
-        self.optimizer = optimizer(self.network.parameters(), betas=BETAS, weight_decay=WEIGHT_DECAY)
+        self.optimizer = optimizer_of(self.network, recipe)
         self.history: list[dict[str, float]] = []
         self._skipped = 0
 
@@ -94,7 +101,8 @@ class Run:
             loss = staged_objective(network, batch, stages[int(stage)], bfloat16=recipe.bfloat16)
         else:
             loss = objective(network, batch, recipe)
-        self.optimizer.param_groups[0]["lr"] = learning_rate(recipe.learning_rate, done)
+        for group in self.optimizer.param_groups:
+            group["lr"] = group.get("boost", 1) * learning_rate(recipe.learning_rate, done)
         torch.autograd.backward(loss)
         if torch.nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT_NORM, foreach=True).isfinite():
             self.optimizer.step()

@@ -3,7 +3,6 @@
 Levels, colours and neighbouring pixels are so correlated that plain Adam spends its steps on a few directions.
 """
 
-from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -20,10 +19,8 @@ def as_matrix(tensor: Tensor) -> Tensor:
 
 
 class Soap(torch.optim.Optimizer):
-    """Its state extends AdamW's, so it can take over a run that AdamW began."""
-
-    def __init__(self, parameters: Iterable[Tensor], *, betas: tuple[float, float], weight_decay: float) -> None:
-        super().__init__(parameters, {"lr": 0.0, "betas": betas, "weight_decay": weight_decay})
+    def __init__(self, groups: list[dict[str, Any]], *, betas: tuple[float, float], weight_decay: float) -> None:
+        super().__init__(groups, {"lr": 0.0, "betas": betas, "weight_decay": weight_decay})
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
@@ -36,18 +33,22 @@ class Soap(torch.optim.Optimizer):
     @staticmethod
     def direction(state: dict[str, Any], gradient: Tensor, beta: float, slow_beta: float) -> Tensor:
         sides = gradient, gradient.T
-        if "bases" not in state:
-            for name in ("exp_avg", "exp_avg_sq"):
-                state[name] = as_matrix(state.get(name, 0 * gradient)).clone()
-            state["bases"] = [torch.eye(len(side), device=side.device) for side in sides]
-            state["covariances"] = [0 * basis for basis in state["bases"]]
-        step = state["step"] = int(state.get("step", 0)) + 1
+        if not state:
+            bases = [torch.eye(len(side), device=side.device) for side in sides]
+            state.update(
+                step=0,
+                mean=torch.zeros_like(gradient),
+                variance=torch.zeros_like(gradient),
+                bases=bases,
+                covariances=[0 * b for b in bases],
+            )
+        step = state["step"] = state["step"] + 1
         for covariance, side in zip(state["covariances"], sides, strict=True):
             covariance.addmm_(side, side.T, beta=slow_beta)
 
         left, right = state["bases"]
-        mean = left.T @ state["exp_avg"].lerp_(gradient, 1 - beta) @ right
-        variance = state["exp_avg_sq"].lerp_((left.T @ gradient @ right).square(), 1 - slow_beta)
+        mean = left.T @ state["mean"].lerp_(gradient, 1 - beta) @ right
+        variance = state["variance"].lerp_((left.T @ gradient @ right).square(), 1 - slow_beta)
         unbiased = (1 - slow_beta**step) ** 0.5 / (1 - beta**step)
         # Just after a refresh, a direction's variance may be far too small for its mean.
         direction: Tensor = left @ (unbiased * mean / (variance.sqrt() + TINY)).clamp(-1.0, 1.0) @ right.T
@@ -57,6 +58,6 @@ class Soap(torch.optim.Optimizer):
                 # One power iteration, with the strongest directions first, as QR needs them.
                 stretched = covariance @ basis
                 order = (stretched * basis).sum(0).argsort(descending=True)
-                state["exp_avg_sq"] = state["exp_avg_sq"].index_select(axis, order)
+                state["variance"] = state["variance"].index_select(axis, order)
                 basis.copy_(torch.linalg.qr(stretched[:, order]).Q)
         return direction

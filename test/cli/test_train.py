@@ -83,6 +83,16 @@ def test_fine_tuning_starts_from_the_shipped_weights(pair_folders, tmp_path):
     assert log(tmp_path)[0]["dark_psnr"] > 17
 
 
+def test_a_new_restoration_can_take_the_shipped_light(pair_folders, tmp_path):
+    options = ("train", *pair_folders, tmp_path, *SMALL, "--steps", 1, "--learning-rate", 0, "--light-from", "shipped")
+    assert_refused(retinex_here(*options, "--enhancement-width", 8), "differ in enhancement")
+    assert_refused(retinex_here(*options, "--preset", "u-net"), "only the realtime preset")
+    assert retinex_here(*options, "--widths", "8,8").returncode == 0
+    ours, given = (load_checkpoint(path)[0] for path in (tmp_path / "last.pt", CHECKOUT / "models/retinex.pt"))
+    torch.testing.assert_close(ours.enhancement.state_dict(), given.enhancement.state_dict())
+    assert ours.architecture.widths == (8, 8)
+
+
 def test_a_damaged_checkpoint_is_named(finished, tmp_path):
     whole = (finished / "best.pt").read_bytes()
     middle = len(whole) // 2
@@ -99,6 +109,8 @@ def test_an_earlier_checkpoint_gives_its_picture_and_resumes(pair_folders, tmp_p
     assert cv2.absdiff(picture, expected).max() <= 1
     recipe = ["--steps", 64, "--batch", 4, "--crop", 32, "--learning-rate", 0.01]
     shape = ["--widths", "4,2", "--decomposition-width", 2, "--enhancement-width", 2, "--no-attention"]
-    result = retinex_here("train", *pair_folders, run, "--resume", *recipe, *shape)
+    # The second stands for a run that began from an earlier release's shipped weights.
+    start = shape if version == 1 else ["--start-from", "shipped"]
+    result = retinex_here("train", *pair_folders, run, "--resume", *recipe, *start)
     assert result.returncode == 0, result.stderr
     assert [entry["step"] for entry in log(run)] == [60, 64]

@@ -123,6 +123,11 @@ def test_controls_hold_the_picture_back(enhance, tunnel, change):
     assert 1.3 * dark.mean() < Enhancer(Settings(**change)).enhance(dark).mean() < 0.85 * enhance(dark).mean()
 
 
+def test_dimming_keeps_dark_detail(enhance, tunnel):
+    dark = tunnel.view(1).dark
+    assert np.abs(Enhancer(Settings(brightness=0.25)).enhance(dark) - enhance(dark) / 4.0).mean() < 0.6
+
+
 def test_shadow_lift_opens_a_dark_patch_in_a_lit_scene(tunnel):
     frame = tunnel.view(1).truth
     frame[40:140, 40:140] //= 6
