@@ -27,6 +27,16 @@ def softened(rng: np.random.Generator, levels: Levels) -> Levels:
     return cv2.GaussianBlur(levels, (0, 0), rng.uniform(0.5, 1.6))
 
 
+def painted(rng: np.random.Generator, levels: Levels) -> Levels:
+    """With thin strokes of strong colour, as on signs and cables. Rooms have so few that they would pass for noise."""
+    marked = cv2.convertScaleAbs(levels)
+    for _ in range(rng.integers(2, 9)):
+        colour = rng.permutation([1, rng.random() ** 2, rng.uniform(0, 0.2)]) * rng.uniform(80, 255)
+        corners = rng.integers(len(levels), size=2) + rng.integers(-16, 17, (rng.integers(2, 7), 2))
+        cv2.polylines(marked, [corners.astype(np.int32)], False, colour.tolist(), int(rng.integers(1, 3)), cv2.LINE_AA)
+    return marked.astype(np.float32)
+
+
 def re_exposed(dark: Levels, lit: Levels, towards_lit: float) -> Levels:
     """Another exposure, part of the way to the lit one in stops. Plain scaling would lose the camera's tone curve."""
     exposed: Levels = (dark + 1) * ((lit + 1) / (dark + 1)) ** towards_lit - 1

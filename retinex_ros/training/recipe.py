@@ -15,6 +15,9 @@ class Recipe:
     end_to_end: float = setting(1.0, "weight of the end-to-end losses beside the paper's", span=(0, 100))
     ssim_weight: float = setting(1.0, "of SSIM beside L1, among the end-to-end losses", span=(0, 100))
     uneven_share: float = setting(0.43, "share of the samples under uneven light; most others are dark", span=(0, 0.9))
+    painted_share: float = setting(
+        0.5, "share of the simulated cameras' samples with thin coloured strokes", span=(0, 1)
+    )
     validation_share: float = setting(
         0.08, "share of the scenes set aside; with 0, the last weights are the best", span=(0, 0.9)
     )

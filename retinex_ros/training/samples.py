@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from retinex_ros.networks.light import THUMBNAIL
-from retinex_ros.training.cameras import Levels, as_jpeg, dazzled, re_exposed, softened, veiled, with_noise
+from retinex_ros.training.cameras import Levels, as_jpeg, dazzled, painted, re_exposed, softened, veiled, with_noise
 from retinex_ros.training.lamps import glare, uneven_light
 from retinex_ros.training.pairs import Pair
 from retinex_ros.training.recipe import Recipe
@@ -100,6 +100,7 @@ class Batches(Dataset[Batch]):
 
     def __init__(self, pairs: list[Pair], recipe: Recipe) -> None:
         self.pairs, self.size, self.crop, self.seed = pairs, recipe.batch, recipe.crop, recipe.seed
+        self.painted_share = recipe.painted_share
         dark_share = 1 - recipe.uneven_share - LIT_SHARE - COVERED_SHARE
         self.shares = {"dark": dark_share, "uneven": recipe.uneven_share, "lit": LIT_SHARE, "covered": COVERED_SHARE}
         self.reduced = [(self.reduce(pair.dark), self.reduce(pair.lit)) for pair in pairs]
@@ -151,11 +152,12 @@ class Batches(Dataset[Batch]):
                 placement[axis, 2] *= -1
         return [*images, placement]
 
-    @staticmethod
     def expose(
-        rng: np.random.Generator, dark: list[Levels], lit: list[Levels], *, other_camera: bool
+        self, rng: np.random.Generator, dark: list[Levels], lit: list[Levels], *, other_camera: bool
     ) -> tuple[list[Levels], list[Levels]]:
         if other_camera:
+            if self.painted_share and rng.random() < self.painted_share:
+                lit = [painted(rng, lit[0]), lit[1]]
             lit = [softened(rng, lit[0]), lit[1]] if rng.random() < SOFT_SHARE else lit
             exposure = 2 ** rng.uniform(-4.5, -1.5)
             dark = [with_noise(rng, exposure * lit[0]), exposure * lit[1]]
