@@ -17,12 +17,12 @@ EDGE = 0.05
 EVEN, UNEVEN = 0.035, 0.05
 # The deviation of small shapes in the log illumination over which evening fades out, down to the share after it. In
 # a view full of light and dark things, the large differences are mostly things too.
-PLAIN, CLUTTERED, LEAST_SHARE = 0.075, 0.092, 0.15
+PLAIN, CLUTTERED, LEAST_SHARE = 0.095, 0.115, 0.15
 # Sigmas: of small shapes, and of the light's.
 SMALL, BROAD = 5, 8
 # What is still this far below the mean, as a logarithm, is a shadow. It is given back by this multiple of gamma, but
 # never wholly, so that it stays darker than what surrounds it.
-SHADOW, SHADOW_SHARE, MOST_GIVEN_BACK = 0.1, 1.6, 0.9
+SHADOW, SHADOW_SHARE, MOST_GIVEN_BACK = 0.03, 1.6, 0.9
 # The gain follows the picture's edges on a copy of at most this length, within a window of this many light pixels.
 GUIDE_LONGEST, GUIDE_WINDOW = 640, 17
 # Contrast in the guide, as a logarithm, below which the gain ignores it.
