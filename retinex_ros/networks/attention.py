@@ -32,7 +32,7 @@ class Cbam(nn.Module):
     """Equation 13.
 
     Channels are pooled over a sliding window, not the whole picture, so that a training crop and an 8K frame give
-    the same weights, and a lamp in one corner cannot change the denoising in another.
+    like weights, and a lamp in one corner cannot change the denoising in another.
     """
 
     WINDOW = 5

@@ -123,6 +123,16 @@ def test_controls_hold_the_picture_back(enhance, tunnel, change):
     assert 1.3 * dark.mean() < Enhancer(Settings(**change)).enhance(dark).mean() < 0.85 * enhance(dark).mean()
 
 
+@pytest.mark.parametrize("channel", [0, 1, 2], ids=["blue", "green", "red"])
+def test_thin_coloured_lettering_is_not_taken_for_noise(enhance, channel):
+    colour = [40 * (each == channel) for each in range(3)]
+    sign = cv2.putText(np.full((240, 320, 3), 12, np.uint8), "EXIT", (100, 120), 0, 0.7, colour)
+    picture, strokes = enhance(sign).astype(float), sign[..., channel] == 40
+    purity = picture[..., channel] - np.delete(picture, channel, 2).max(2)
+    beside = cv2.dilate(np.uint8(strokes), np.ones((3, 3))).astype(bool) & ~strokes
+    assert purity[strokes].mean() - purity[beside].mean() > 20
+
+
 def test_dimming_keeps_dark_detail(enhance, tunnel):
     dark = tunnel.view(1).dark
     assert np.abs(Enhancer(Settings(brightness=0.25)).enhance(dark) - enhance(dark) / 4.0).mean() < 0.6
