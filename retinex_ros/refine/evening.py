@@ -26,7 +26,7 @@ SHADOW, SHADOW_SHARE, MOST_GIVEN_BACK = 0.03, 1.6, 0.9
 # The gain follows the picture's edges on a copy of at most this length, within a window of this many light pixels.
 GUIDE_LONGEST, GUIDE_WINDOW = 640, 17
 # Contrast in the guide, as a logarithm, below which the gain ignores it.
-GUIDE_FLAT = 0.15
+GUIDE_FLAT = 0.1
 
 
 def gradual_part(light: Planes) -> Planes:

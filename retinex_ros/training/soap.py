@@ -1,4 +1,4 @@
-"""SOAP: Adam in the eigenvectors of each layer's gradients (Vyas et al., ICLR 2025).
+"""SOAP: Adam in the eigenvectors of each layer's gradients (Vyas et al.).
 
 Levels, colours and neighbouring pixels are so correlated that plain Adam spends its steps on a few directions.
 """
