@@ -72,6 +72,12 @@ def with_shoulder(gain: Planes, brightest: Planes) -> Planes:
     return np.where(gain > 1, gain / (1 + (gain - 1) * nearness), gain + (1 - gain) * nearness**4)
 
 
+def at_exposure_of(other: Planes, picture: Planes) -> Planes:
+    """The BGR picture at about the other's mean level, with nothing pushed past white."""
+    gain = np.array(sum(cv2.mean(other)) / (sum(cv2.mean(picture)) or 1), np.float32)
+    return np.asarray(picture * cv2.merge([with_shoulder(gain, np.maximum.reduce(cv2.split(picture)))] * 3))
+
+
 def even_out(picture: Planes, illumination: Planes, raw_illumination: Planes, gamma: float) -> Planes:
     """Equations 8 and 9 on the light that is left in a BGR picture, with white at 1. Its mean level does not rise."""
     shrink = min(GUIDE_LONGEST / max(picture.shape), 1)

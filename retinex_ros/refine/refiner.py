@@ -9,7 +9,7 @@ import torch
 from retinex_ros.live.enhancer import Enhancer
 from retinex_ros.live.frames import Frame, check_frame, from_model
 from retinex_ros.refine.detail import is_deep, with_detail
-from retinex_ros.refine.evening import even_out
+from retinex_ros.refine.evening import at_exposure_of, even_out
 from retinex_ros.refine.fit import Fit, OnStep, Planes, choose_device, fit
 from retinex_ros.refine.paper import brighten
 from retinex_ros.refine.settings import RefineSettings
@@ -68,8 +68,8 @@ class Refiner:
         It has the exposure of the live picture itself.
         """
         result = self.enhancer.process(frame)
-        total = as_planes(result.picture)
-        exposure = sum(cv2.mean(total))
+        mean = (live := as_planes(result.picture)).copy()
         for mirror in MIRRORS:
-            total += as_planes(cv2.flip(self.enhancer.enhance(cv2.flip(frame, mirror)), mirror))
-        return total * np.float32(exposure / (sum(cv2.mean(total)) or 1)), result.illumination
+            mean += as_planes(cv2.flip(self.enhancer.enhance(cv2.flip(frame, mirror)), mirror))
+        mean /= 1 + len(MIRRORS)
+        return at_exposure_of(live, mean), result.illumination

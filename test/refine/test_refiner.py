@@ -4,7 +4,7 @@ import pytest
 
 from retinex_ros import Refiner, RefineSettings, RetinexError
 from retinex_ros.refine.detail import with_detail
-from retinex_ros.refine.evening import even_out
+from retinex_ros.refine.evening import at_exposure_of, even_out
 from retinex_ros.refine.fit import fit
 
 from support import noise
@@ -63,6 +63,16 @@ def test_the_mouth_of_a_passage_gets_no_halo():
     # A halo would be a dark rim inside the passage and a bright one on the rock.
     assert row[250:321].min() > 0.9 * row[250]
     assert row[325:390].max() < row[390] + 4
+
+
+@pytest.mark.parametrize("ratio", [0.8, 1.25])
+def test_matching_the_exposure_neither_clips_lit_rock_nor_greys_a_lamp(ratio):
+    picture = np.full((40, 40, 3), 0.2, np.float32)
+    picture[0], picture[1] = 0.9, 1.0
+    matched = at_exposure_of(ratio * picture, picture)
+    assert matched[2:] == pytest.approx(ratio * 0.2, rel=0.02)
+    assert matched[0].max() < 0.96
+    assert matched[1] == pytest.approx(1.0)
 
 
 def test_a_clean_deep_frame_gets_back_detail_and_a_flat_noisy_one_does_not():
