@@ -42,7 +42,7 @@ test: $(VENV)-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/pytest
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/pytest -p xdist --numprocesses 2 --dist loadgroup
 
 # PEER=model.onnx adds a peer to the benchmark.
 gpu: .venv-gpu/.ready

@@ -36,6 +36,7 @@ setup(
             "hypothesis",
             "mypy",
             "pytest",
+            "pytest-xdist",
             "pyyaml",
             "ruff",
             "types-tqdm",

@@ -27,6 +27,14 @@ os.environ["OMP_NUM_THREADS"] = "1"
 RIG_NUMBERS = itertools.count()
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Each node test keeps several processes busy, so two at once would starve each other."""
+    for item in items:
+        if item.path.parent.name == "nodes":
+            item.add_marker(pytest.mark.xdist_group("nodes"))
+
+
 @pytest.fixture(scope="session")
 def tunnel():
     return Tunnel()
