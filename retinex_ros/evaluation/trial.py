@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import cv2
-import numpy as np
 
 from retinex_ros.errors import RetinexError
 from retinex_ros.evaluation.blind import Scorers
@@ -13,7 +12,7 @@ from retinex_ros.evaluation.fidelity import fidelity
 from retinex_ros.evaluation.methods import Method
 from retinex_ros.evaluation.motion import Motion
 from retinex_ros.live.enhancer import LONGEST_GAP
-from retinex_ros.live.frames import Frame
+from retinex_ros.live.frames import Frame, max_rgb
 from retinex_ros.live.plain import unchanged
 from retinex_ros.media.footage import Take
 from retinex_ros.media.video import OnFault
@@ -52,10 +51,6 @@ def as_grey(picture: Frame) -> Frame:
     return cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY) if picture.ndim == 3 else picture
 
 
-def brightest(picture: Frame) -> Frame:
-    return np.asarray(np.maximum.reduce(cv2.split(picture)))
-
-
 class Trial:
     def __init__(
         self, methods: dict[str, Method], scorers: Scorers, reference_of: Callable[[Take], Frame] | None
@@ -88,10 +83,10 @@ class Trial:
             start = time.perf_counter()
             pictures[method] = enhance(take.frame, take.seconds)
             scores[method] = {"milliseconds": 1000 * (time.perf_counter() - start)}
-        unclipped = brightest(unchanged(take.frame)) < NEARLY_WHITE
+        unclipped = max_rgb(unchanged(take.frame)) < NEARLY_WHITE
         blind = self._scorers if take.seconds is None or len(self.scored) % BLIND_STRIDE == 0 else {}
         for method, picture in pictures.items():
-            grey, clipped = as_grey(picture), unclipped & (brightest(picture) >= WHITE)
+            grey, clipped = as_grey(picture), unclipped & (max_rgb(picture) >= WHITE)
             scores[method] |= {"brightness": float(grey.mean()), "clipped": 100 * float(clipped.mean())}
             scores[method] |= {} if reference is None else fidelity(picture, reference)
             scores[method] |= {metric: scorer(grey) for metric, scorer in blind.items()}

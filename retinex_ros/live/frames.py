@@ -28,6 +28,10 @@ def in_colour(frame: Frame) -> Frame:
     return np.ascontiguousarray(frame) if frame.shape[2:] == (3,) else cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR)
 
 
+def max_rgb(frame: Frame) -> Frame:
+    return np.asarray(np.maximum.reduce(cv2.split(frame)))
+
+
 def to_model(frame: Frame, size_multiple: int) -> tuple[Frame, Frame]:
     """Return the `frame` and `fraction` inputs. Padding goes below and to the right, so that no pixel moves."""
     below, right = (-side % size_multiple for side in frame.shape[:2])

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from retinex_ros.keyframes.levels import blurred
+from retinex_ros.live.frames import max_rgb
 from retinex_ros.refine.fit import Planes
 
 # Light is worked on in squares of this side, and its lengths below are in those pixels.
@@ -72,10 +73,14 @@ def with_shoulder(gain: Planes, brightest: Planes) -> Planes:
     return np.where(gain > 1, gain / (1 + (gain - 1) * nearness), gain + (1 - gain) * nearness**4)
 
 
-def at_exposure_of(other: Planes, picture: Planes) -> Planes:
-    """The BGR picture at about the other's mean level, with nothing pushed past white."""
-    gain = np.array(sum(cv2.mean(other)) / (sum(cv2.mean(picture)) or 1), np.float32)
-    return np.asarray(picture * cv2.merge([with_shoulder(gain, np.maximum.reduce(cv2.split(picture)))] * 3))
+def exposure_of(picture: Planes) -> float:
+    return float(sum(cv2.mean(picture)))
+
+
+def at_exposure(picture: Planes, exposure: float) -> Planes:
+    """The BGR picture at about this exposure, with nothing pushed past white."""
+    gain = np.array(exposure / (exposure_of(picture) or 1), np.float32)
+    return np.asarray(picture * cv2.merge([with_shoulder(gain, max_rgb(picture))] * 3))
 
 
 def even_out(picture: Planes, illumination: Planes, raw_illumination: Planes, gamma: float) -> Planes:
@@ -83,7 +88,7 @@ def even_out(picture: Planes, illumination: Planes, raw_illumination: Planes, ga
     shrink = min(GUIDE_LONGEST / max(picture.shape), 1)
     size = [max(round(side * shrink), 1) for side in picture.shape[1::-1]]
     small = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
-    brightest = cv2.GaussianBlur(np.maximum.reduce(cv2.split(small)), (0, 0), 0.7)
+    brightest = cv2.GaussianBlur(max_rgb(small), (0, 0), 0.7)
     gain = np.exp(along_edges(evening_gain(illumination, raw_illumination, gamma), np.log(brightest + BLACK)))
     shade = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
     # Twice, because the shoulder takes back some of the first correction.

@@ -9,7 +9,7 @@ import torch
 from retinex_ros.live.enhancer import Enhancer
 from retinex_ros.live.frames import Frame, check_frame, from_model
 from retinex_ros.refine.detail import is_deep, with_detail
-from retinex_ros.refine.evening import at_exposure_of, even_out
+from retinex_ros.refine.evening import at_exposure, even_out, exposure_of
 from retinex_ros.refine.fit import Fit, OnStep, Planes, choose_device, fit
 from retinex_ros.refine.paper import brighten
 from retinex_ros.refine.settings import RefineSettings
@@ -68,8 +68,9 @@ class Refiner:
         It has the exposure of the live picture itself.
         """
         result = self.enhancer.process(frame)
-        mean = (live := as_planes(result.picture)).copy()
+        mean = as_planes(result.picture)
+        exposure = exposure_of(mean)
         for mirror in MIRRORS:
             mean += as_planes(cv2.flip(self.enhancer.enhance(cv2.flip(frame, mirror)), mirror))
         mean /= 1 + len(MIRRORS)
-        return at_exposure_of(live, mean), result.illumination
+        return at_exposure(mean, exposure), result.illumination

@@ -4,7 +4,7 @@ import pytest
 
 from retinex_ros import Refiner, RefineSettings, RetinexError
 from retinex_ros.refine.detail import with_detail
-from retinex_ros.refine.evening import at_exposure_of, even_out
+from retinex_ros.refine.evening import at_exposure, even_out, exposure_of
 from retinex_ros.refine.fit import fit
 
 from support import noise
@@ -69,7 +69,7 @@ def test_the_mouth_of_a_passage_gets_no_halo():
 def test_matching_the_exposure_neither_clips_lit_rock_nor_greys_a_lamp(ratio):
     picture = np.full((40, 40, 3), 0.2, np.float32)
     picture[0], picture[1] = 0.9, 1.0
-    matched = at_exposure_of(ratio * picture, picture)
+    matched = at_exposure(picture, ratio * exposure_of(picture))
     assert matched[2:] == pytest.approx(ratio * 0.2, rel=0.02)
     assert matched[0].max() < 0.96
     assert matched[1] == pytest.approx(1.0)
