@@ -1,4 +1,4 @@
-"""Writing a file or a folder so that it is either whole or untouched."""
+"""Atomic writes: a file or a folder is either complete or untouched, even after a power cut."""
 
 import os
 import shutil
@@ -32,7 +32,7 @@ def remove(path: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def atomic_write(path: Path) -> Iterator[Path]:
     """Yield a draft's path, and move the draft, a file or a folder, to `path` if the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
     # The end of the name is kept for its suffix, and no more, so that the longest legal name still fits.
@@ -48,17 +48,17 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def merging_into(folder: Path) -> Iterator[Path]:
+def atomic_merge(folder: Path) -> Iterator[Path]:
     """Yield a draft folder whose files move to `folder` if the block ends well, beside any that are there."""
     if not folder.exists():
-        with replacing(folder) as draft:
+        with atomic_write(folder) as draft:
             draft.mkdir()
             yield draft
         return
     with TemporaryDirectory(prefix=DRAFT, dir=folder) as name:
         yield Path(name)
         for path in [path for path in Path(name).rglob("*") if path.is_file()]:
-            with replacing(folder / path.relative_to(name)) as draft:
+            with atomic_write(folder / path.relative_to(name)) as draft:
                 path.rename(draft)
 
 
@@ -89,6 +89,6 @@ def flushing(folder: Path) -> Iterator[None]:
         job.result()
 
 
-def write_whole(path: Path, contents: bytes) -> None:
-    with replacing(path) as draft:
+def write_atomically(path: Path, contents: bytes) -> None:
+    with atomic_write(path) as draft:
         draft.write_bytes(contents)

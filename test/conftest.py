@@ -13,7 +13,7 @@ from hypothesis import settings
 from rclpy.signals import SignalHandlerOptions
 
 from retinex_ros import Enhancer
-from retinex_ros.media.tunnel import Tunnel
+from retinex_ros.simulation.tunnel import Tunnel
 from retinex_ros.transport import loopback_variables
 
 from support import CHECKOUT, Rig

@@ -30,7 +30,7 @@ SCRIPTS = Path(sys.executable).parent
 SHARED = CHECKOUT.parent / "shared" / "data"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the real images and bags in ../shared/data")
 # Only a failing test waits this long.
-PATIENCE = 30
+TIMEOUT_S = 30
 
 
 def retinex(*arguments, env=None):
@@ -110,7 +110,7 @@ class Process:
         return self._log_path.read_text()
 
     def wait(self):
-        return self.popen.wait(PATIENCE)
+        return self.popen.wait(TIMEOUT_S)
 
     def stop(self, number=signal.SIGINT):
         self.popen.send_signal(number)
@@ -180,7 +180,7 @@ class Rig:
             self._executor.spin_once(timeout_sec=left)
 
     def wait_until(self, condition, meanwhile=None):
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + TIMEOUT_S
         while not condition():
             assert time.monotonic() < deadline, "timed out\n" + "\n".join(process.log for process in self.processes)
             if meanwhile:

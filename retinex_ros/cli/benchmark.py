@@ -3,12 +3,12 @@
 from argparse import ArgumentParser, Namespace
 
 from retinex_ros.cli.flags import add_flags, add_peers, count, given, size
+from retinex_ros.evaluation.onnx_baseline import OnnxBaseline
 from retinex_ros.evaluation.timing import time_in_turn
-from retinex_ros.limits import check_size
+from retinex_ros.image import check_size
 from retinex_ros.live.enhancer import Enhancer
-from retinex_ros.live.peer import Peer
 from retinex_ros.live.settings import CONTROLS, Settings
-from retinex_ros.media.tunnel import Tunnel
+from retinex_ros.simulation.tunnel import Tunnel
 
 DEFAULT_SIZES = [(640, 480), (1280, 720)]
 # More than one, so that no frame is already in the cache.
@@ -27,7 +27,7 @@ def run(arguments: Namespace) -> None:
     for width, height in sizes:
         check_size(width, height)
     ours = Enhancer(settings)
-    peers = [Peer(path, settings) for path in arguments.against]
+    peers = [OnnxBaseline(path, settings) for path in arguments.against]
     names = ["retinex_ros", *(path.name for path in arguments.against)]
     column = max(map(len, names)) + 2
 

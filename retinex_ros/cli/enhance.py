@@ -9,7 +9,7 @@ from retinex_ros.cli.flags import add_flags, given
 from retinex_ros.cli.outputs import check_output, check_output_folder, mark_output_folder
 from retinex_ros.cli.progress import Faults, note_strays, progress, say
 from retinex_ros.errors import RetinexError
-from retinex_ros.files import write_whole
+from retinex_ros.files import write_atomically
 from retinex_ros.live.enhancer import Enhancer
 from retinex_ros.live.settings import Settings
 from retinex_ros.media import bags, images, video
@@ -18,9 +18,9 @@ from retinex_ros.media.decoder import DecoderSettings
 from retinex_ros.media.footage import Footage, FootageSettings, open_footage
 from retinex_ros.media.video_writer import CODECS
 from retinex_ros.memory import keep_freed_frames
-from retinex_ros.offline.ahead import ahead
 from retinex_ros.offline.bag import enhance_bag, plan_routes
 from retinex_ros.offline.pictures import enhanced, image_file, into_folder, into_video
+from retinex_ros.offline.prefetch import ahead
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -94,7 +94,7 @@ def footage_to_pictures(arguments: Namespace, settings: Settings, faults: Faults
             mark_output_folder(target, source)
         else:
             for take in watched:
-                write_whole(target, image_file(take, target.suffix))
+                write_atomically(target, image_file(take, target.suffix))
 
 
 def run(arguments: Namespace) -> None:

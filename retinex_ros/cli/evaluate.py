@@ -8,13 +8,13 @@ from retinex_ros.cli.flags import add_flags, add_peers, count, given
 from retinex_ros.cli.outputs import check_output
 from retinex_ros.cli.progress import Faults, note_strays, progress
 from retinex_ros.errors import RetinexError, require
-from retinex_ros.evaluation.blind import load_scorers
-from retinex_ros.evaluation.methods import OURS, RAW, Method, plain_methods, rivals, timeless
+from retinex_ros.evaluation.baselines import OURS, RAW, Method, plain_methods, rivals, timeless
+from retinex_ros.evaluation.comparison import Trial, in_clips
+from retinex_ros.evaluation.no_reference import load_scorers
 from retinex_ros.evaluation.references import References
 from retinex_ros.evaluation.report import Report, as_html, as_json, as_text
 from retinex_ros.evaluation.summary import columns_of
-from retinex_ros.evaluation.trial import Trial, in_clips
-from retinex_ros.files import write_whole
+from retinex_ros.files import write_atomically
 from retinex_ros.live.enhancer import Enhancer
 from retinex_ros.live.settings import Settings
 from retinex_ros.media.footage import FootageSettings, open_footage
@@ -100,7 +100,7 @@ def run(arguments: Namespace) -> None:
     ]
     settings = asdict(RefineSettings(**given(arguments, RefineSettings)))
     report = Report(str(source), bool(footage.rate), trial.scored, columns, trial.examples, notes, settings)
-    write_whole(page.with_suffix(".json"), as_json(report))
-    write_whole(page, as_html(report))
+    write_atomically(page.with_suffix(".json"), as_json(report))
+    write_atomically(page, as_html(report))
     print(as_text(report), f"{page} and {page.with_suffix('.json').name}", sep="\n")
     faults.check()

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 import numpy as np
 
 from retinex_ros.cli.flags import add_flags, given, size
-from retinex_ros.limits import check_size
+from retinex_ros.image import check_size
 from retinex_ros.live.enhancer import Enhancer
 from retinex_ros.live.settings import CONTROLS, Settings
 

@@ -9,7 +9,7 @@ from retinex_ros.cli.flags import add_flags, given
 from retinex_ros.cli.outputs import check_output
 from retinex_ros.cli.progress import Faults, note_strays, progress, say
 from retinex_ros.errors import RetinexError, require
-from retinex_ros.files import write_whole
+from retinex_ros.files import write_atomically
 from retinex_ros.keyframes.gathering import copy_keyframes, select_keyframes, store_stills
 from retinex_ros.keyframes.settings import SelectionSettings
 from retinex_ros.keyframes.store import REFINEMENT, Store, read_record
@@ -44,7 +44,7 @@ def refine_image(arguments: Namespace, settings: RefineSettings) -> None:
         raise RetinexError(f"{source} is not one image, so the output must be a folder, not {target}")
     check_output(target, source, force=arguments.force)
     frame, refiner = read_image(source), make_refiner(settings)
-    from retinex_ros.refine.sheet import sheet_of_image
+    from retinex_ros.refine.contact_sheet import sheet_of_image
     from retinex_ros.refine.stored import COMPONENTS, component_files
 
     extras = {name: target.with_name(f"{target.stem}.{name}") for name in ("html", *COMPONENTS * arguments.components)}
@@ -55,7 +55,7 @@ def refine_image(arguments: Namespace, settings: RefineSettings) -> None:
     files = component_files(refinement) if arguments.components else {}
     files["html"] = sheet_of_image(source.name, frame, refiner.enhancer.enhance(frame), refinement.picture)
     for name, path in extras.items():
-        write_whole(path, files[name])
+        write_atomically(path, files[name])
     write_image(target, refinement.picture)
 
 
@@ -95,7 +95,7 @@ def unfinished(names: list[str], store: Store, arguments: Namespace, settings: R
 def refine_many(arguments: Namespace, settings: RefineSettings) -> None:
     store, faults = Store(arguments.output), Faults()
     gathering, refiner = gather(arguments, store, faults), make_refiner(settings)
-    from retinex_ros.refine.sheet import SHEET, check_sheet, write_sheet
+    from retinex_ros.refine.contact_sheet import SHEET, check_sheet, write_sheet
     from retinex_ros.refine.stored import refine_stored
 
     if not arguments.force:

@@ -31,7 +31,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--workers", type=count, default=0, help="processes that prepare samples; use some on CUDA")
     parser.add_argument("--checkpoint-every", type=count, default=2000, metavar="STEPS", help="default 2000")
     add_flags(parser, Recipe)
-    shape, default = parser.add_argument_group("architecture of a new network"), Architecture()
+    shape = parser.add_argument_group("architecture of a new network")
+    default = Architecture()
     shape.add_argument("--preset", choices=PRESETS, help="realtime (the default), or one of the paper's three networks")
     shape.add_argument("--block", type=count, help=f"side of the restoration's pixel blocks (default {default.block})")
     shape.add_argument("--widths", type=widths, help=f"of the U-Net's levels, such as 16,32 (default {default.widths})")
@@ -53,7 +54,8 @@ def run(arguments: Namespace) -> None:
     from retinex_ros.training.loop import BEST, LAST, Run
     from retinex_ros.training.pairs import load_pairs
 
-    recipe, shape = Recipe(**given(arguments, Recipe)), given(arguments, Architecture)
+    recipe = Recipe(**given(arguments, Recipe))
+    shape = given(arguments, Architecture)
     if not arguments.resume and any((arguments.out / name).exists() for name in (BEST, LAST)):
         raise RetinexError(f"{arguments.out} already holds a run: add --resume, or choose another folder")
     if arguments.device == "cuda" and not torch.cuda.is_available():

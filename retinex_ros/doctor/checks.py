@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from retinex_ros.doctor import probes
-from retinex_ros.live.providers import JETSON_RELEASE, reinstall_command
+from retinex_ros.inference.providers import JETSON_RELEASE, reinstall_command
 from retinex_ros.transport import PROFILE_VARIABLES, large_image_variables, small_socket_buffer
 
 # Only a fault stops something from working.

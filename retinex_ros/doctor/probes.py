@@ -26,7 +26,7 @@ def libraries() -> str:
 
 
 def gpu() -> str:
-    from retinex_ros.live.gpu import find_gpu
+    from retinex_ros.inference.gpu import find_gpu
 
     found = find_gpu()
     return f"{found.name}, capability {found.capability}, CUDA up to {found.cuda[0]}.{found.cuda[1]}" if found else ""
@@ -34,8 +34,8 @@ def gpu() -> str:
 
 def provider(name: str) -> str:
     from retinex_ros import Enhancer, Settings
-    from retinex_ros.live.providers import tensorrt_version
-    from retinex_ros.media.tunnel import Tunnel
+    from retinex_ros.inference.providers import tensorrt_version
+    from retinex_ros.simulation.tunnel import Tunnel
 
     enhancer, dark = Enhancer(Settings(provider=name)), Tunnel().view(1).dark
     enhancer.prepare(dark)

@@ -6,8 +6,7 @@ from pathlib import Path
 import cv2
 
 from retinex_ros.errors import RetinexError
-from retinex_ros.live.frames import Frame
-from retinex_ros.live.plain import unchanged
+from retinex_ros.image import Frame, to_8_bit
 from retinex_ros.media.footage import Take
 from retinex_ros.media.images import find_images, read_image
 
@@ -27,7 +26,7 @@ class References:
         found = [path for path in found if path.name == Path(take.source).name] or found
         if len(found) != 1:
             raise RetinexError(f"it has {len(found) or 'no'} partners of the same name in {self._path}")
-        reference = unchanged(read_image(found[0]))
+        reference = to_8_bit(read_image(found[0]))
         if reference.shape[:2] != take.frame.shape[:2]:
             raise RetinexError(f"{found[0]} has another size")
         if reference.ndim != take.frame.ndim:

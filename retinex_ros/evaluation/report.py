@@ -6,9 +6,9 @@ import math
 from typing import NamedTuple
 
 from retinex_ros.errors import require
-from retinex_ros.evaluation.methods import OURS, RAW
+from retinex_ros.evaluation.baselines import OURS, RAW
+from retinex_ros.evaluation.comparison import Example, Scored
 from retinex_ros.evaluation.summary import Column, verdicts
-from retinex_ros.evaluation.trial import Example, Scored
 from retinex_ros.pages import embedded, render
 
 FORMAT = 1

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from retinex_ros.errors import require
-from retinex_ros.evaluation.methods import OURS, RAW
-from retinex_ros.evaluation.trial import Scored
+from retinex_ros.evaluation.baselines import OURS, RAW
+from retinex_ros.evaluation.comparison import Scored
 
 HIGHER, LOWER, NEITHER = 1, -1, 0
 

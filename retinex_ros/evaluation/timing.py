@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from retinex_ros.live.frames import Frame
+from retinex_ros.image import Frame
 
 WARM_UP_FRAMES = 3
 # Enhancers take turns, so that a change in the machine's load falls on all alike.

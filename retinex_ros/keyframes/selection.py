@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from retinex_ros.keyframes.keyframe import Keyframe, Origin
 from retinex_ros.keyframes.levels import Frame
-from retinex_ros.keyframes.looks import Look
 from retinex_ros.keyframes.merge import merge
 from retinex_ros.keyframes.settings import SelectionSettings
+from retinex_ros.keyframes.view_descriptor import Look
 
 # The sharpest is chosen from this many frames, or from this many seconds of a slow camera.
 CANDIDATES, CHOOSING_TIME = 8, 0.5
 # Seconds. Frames further apart than this are not neighbours.
-LONGEST_GAP = 1.0
+MAX_GAP_S = 1.0
 # What a frame counts for when its stamp has not advanced, as when a bag loops.
 USUAL_PERIOD = 1 / 30
 
@@ -58,7 +58,7 @@ class Selector:
         shot, finished = Shot(frame, origin, self._time, Look.of(frame)), None
         if self._recent:
             last = self._recent[-1].frame
-            if not 0 <= step <= LONGEST_GAP or (last.shape, last.dtype) != (frame.shape, frame.dtype):
+            if not 0 <= step <= MAX_GAP_S or (last.shape, last.dtype) != (frame.shape, frame.dtype):
                 finished = self.finish()
                 self._recent.clear()
         self._known = self._known or (None if self._opening else shot.look)

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from retinex_ros.errors import RetinexError
-from retinex_ros.files import DRAFT, remove, replacing, write_whole
+from retinex_ros.files import DRAFT, atomic_write, remove, write_atomically
 from retinex_ros.keyframes.keyframe import DIGEST_LENGTH, Keyframe, Origin
 from retinex_ros.keyframes.levels import Frame
 from retinex_ros.media.compressed import decode_payload
@@ -117,7 +117,7 @@ class Store:
         folder = self.path / name
         if not folder.exists():
             try:
-                with replacing(folder) as draft:
+                with atomic_write(folder) as draft:
                     draft.mkdir()
                     for file, contents in files.items():
                         (draft / file).write_bytes(contents)
@@ -126,7 +126,7 @@ class Store:
                 if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
                     raise
         for file in (file for file in files if not self.holds(name, file)):
-            write_whole(folder / file, files[file])
+            write_atomically(folder / file, files[file])
 
     def copy_from(self, other: "Store", name: str) -> None:
         """Only a keyframe that reads whole is copied, since another program may still be writing it."""
@@ -165,4 +165,4 @@ class Store:
         for leftover in [*folder.glob(f"{DRAFT}*"), folder / REFINEMENT]:
             remove(leftover)
         for file, contents in {**files, REFINEMENT: as_record(record)}.items():
-            write_whole(folder / file, contents)
+            write_atomically(folder / file, contents)

@@ -4,14 +4,14 @@ import math
 from pathlib import Path
 from typing import NamedTuple
 
-from retinex_ros.live.frames import Frame, check_frame
+from retinex_ros.image import Frame, check_frame
 from retinex_ros.live.model import Map, Model
-from retinex_ros.live.noise import Signal
+from retinex_ros.live.noise import SignalEstimate
 from retinex_ros.live.settings import Settings
 from retinex_ros.shipped import shipped
 
-# Seconds. A longer gap between stamps is a seek or a restart, after which the old exposure means nothing.
-LONGEST_GAP = 1.0
+# A longer gap between stamps is a seek or a restart, after which the old exposure means nothing.
+MAX_GAP_S = 1.0
 
 
 class Result(NamedTuple):
@@ -28,7 +28,9 @@ class Enhancer:
         self.settings = settings = settings or Settings()
         path = Path(settings.model).expanduser() if settings.model else shipped("models/retinex.onnx")
         self._model = Model(path, settings)
-        self._exposure, self._signal, self._last_stamp = self._model.no_exposure, Signal(0, 0), -math.inf
+        self._exposure = self._model.initial_exposure
+        self._signal = SignalEstimate(level=0, correlation=0)
+        self._last_stamp = -math.inf
 
     @property
     def provider(self) -> str:
@@ -53,8 +55,7 @@ class Enhancer:
     def prepare(self, frame: Frame) -> None:
         """Wait until frames of this size and depth take the GPU's fast path, which a stream reaches by itself."""
         check_frame(frame)
-        model = self._model
-        model.runtime.run(model.inputs(frame, model.no_exposure, self.settings.controls(1.0)), prepare=True)
+        self._model.prepare(frame, self.settings.controls(adaptation=1.0))
 
     def enhance(self, frame: Frame, stamp: float | None = None) -> Frame:
         """Return a new uint8 array of the same shape, from a BGR or mono frame in uint8 or uint16.
@@ -68,15 +69,17 @@ class Enhancer:
         """`enhance`, with what was learned about the light."""
         check_frame(frame)
         adaptation = self._adaptation(stamp)
-        signal = Signal.of(frame).after(self._signal, adaptation)
+        signal = SignalEstimate.of(frame).smoothed(self._signal, adaptation)
         controls = self.settings.controls(adaptation, signal.gain_cap)
         picture, illumination, gain, exposure = self._model.run(frame, self._exposure, controls)
         if stamp is not None:
-            self._exposure, self._signal, self._last_stamp = exposure, signal, stamp
+            self._exposure = exposure
+            self._signal = signal
+            self._last_stamp = stamp
         return Result(picture, illumination, gain, signal.too_dark)
 
     def _adaptation(self, stamp: float | None) -> float:
         """The share of the exposure that comes from this frame: all of it, unless time has run on without a jump."""
-        if stamp is None or not 0 < stamp - self._last_stamp <= LONGEST_GAP or self.settings.adaptation_time == 0:
+        if stamp is None or not 0 < stamp - self._last_stamp <= MAX_GAP_S or self.settings.adaptation_time == 0:
             return 1.0
         return 1 - math.exp((self._last_stamp - stamp) / self.settings.adaptation_time)

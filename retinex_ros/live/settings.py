@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from retinex_ros.setting import check_settings, setting
+from retinex_ros.config_field import check_settings, setting
 
 PROVIDERS = ("auto", "tensorrt", "cuda", "cpu")
 # The settings that shape the picture, as against those that choose and place the model.

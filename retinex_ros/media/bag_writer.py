@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from retinex_ros.errors import RetinexError, one_line, require
-from retinex_ros.files import DRAFT, flushing, remove, replacing
+from retinex_ros.files import DRAFT, atomic_write, flushing, remove
 from retinex_ros.media.bags import is_bag, is_ros1, message_types, plainly_named, reading
 
 VERSION = 8
@@ -111,7 +111,7 @@ def writing(target: Path, like: Path, new_topics: list[NewTopic]) -> Iterator[Ba
                 yield BagWriter(writer, target, originals, new_topics)
         except require("sqlite3").Error as error:
             raise RetinexError(f"{target} cannot be written: {error}") from error
-        with replacing(target) as draft:
+        with atomic_write(target) as draft:
             (next(path.glob(f"*{target.suffix}")) if target.suffix in (".db3", ".mcap") else path).rename(draft)
             if target.is_dir() or draft.is_dir():
                 remove(target)

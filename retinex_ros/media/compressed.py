@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from retinex_ros.errors import RetinexError, one_line, require
-from retinex_ros.limits import check_size
+from retinex_ros.image import check_size
 
 JPEG_START, JPEG_END, PNG_START = b"\xff\xd8", b"\xff\xd9", b"\x89PNG\r\n\x1a\n"
 # Many webcams leave a few bytes of filler in every sound frame. More than this means that data was lost.

@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from retinex_ros.config_field import check_settings, setting
 from retinex_ros.errors import RetinexError
 from retinex_ros.media.compressed import PNG_START, decode_payload
 from retinex_ros.media.encodings import LAYOUTS, ImageMessage, Layout, refuse_depth, samples_of
 from retinex_ros.media.yuv import proves_full_range, yuv_to_bgr
-from retinex_ros.setting import check_settings, setting
 
 SENSOR_DEPTHS = (10, 12, 14, 16)
 

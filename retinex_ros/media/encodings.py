@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from retinex_ros.errors import RetinexError
-from retinex_ros.limits import check_size
+from retinex_ros.image import check_size
 
 
 class ImageMessage(Protocol):

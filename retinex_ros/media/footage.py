@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
+from retinex_ros.config_field import setting
 from retinex_ros.errors import RetinexError
 from retinex_ros.media import bags, video
 from retinex_ros.media.decoder import Decoder, DecoderSettings
 from retinex_ros.media.images import SUFFIXES, find_images, is_image, read_with_alpha
 from retinex_ros.media.video import OnFault
-from retinex_ros.setting import setting
 
 # Seconds between the sequences of two subfolders: long enough for the exposure to start afresh.
 BETWEEN_SEQUENCES = 2

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from retinex_ros.errors import RetinexError, one_line
-from retinex_ros.files import write_whole
-from retinex_ros.limits import check_size
+from retinex_ros.files import write_atomically
+from retinex_ros.image import check_size
 from retinex_ros.media.compressed import PNG_START, check_header
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
@@ -106,4 +106,4 @@ def encode_image(image: NDArray[Any], suffix: str) -> bytes:
 def write_image(path: Path, image: NDArray[Any]) -> None:
     if not is_image(path):
         raise RetinexError(f"{path} must end in one of {', '.join(SUFFIXES)}")
-    write_whole(path, encode_image(image, path.suffix))
+    write_atomically(path, encode_image(image, path.suffix))

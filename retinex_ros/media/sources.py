@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from retinex_ros.errors import RetinexError
 from retinex_ros.media.images import is_image, list_images, read_image
-from retinex_ros.media.tunnel import Tunnel
+from retinex_ros.simulation.tunnel import Tunnel
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from retinex_ros.errors import RetinexError, require
-from retinex_ros.limits import check_size
+from retinex_ros.image import check_size
 
 SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".wmv", ".h264", ".mjpeg")
 OnFault = Callable[[str], None]

@@ -21,7 +21,7 @@ TICKS = 64
 # Matroska rounds its times to milliseconds. A frame this near its usual place, in seconds, is put there.
 ROUNDING = 0.0011
 # A longer gap, in seconds, is a jump of the clock, and is closed.
-LONGEST_GAP = 3600
+MAX_GAP_S = 3600
 # FFmpeg's codes for BT.601 and for limited range, which is what it converts to.
 BT601, LIMITED = 6, 1
 
@@ -49,7 +49,7 @@ def write_video(path: Path, pictures: Iterable[tuple[NDArray[Any], int]], rate: 
                 if before is None:
                     stream = add_stream(container, suffix, picture, rate, 1 / (rate * ticks))
                 else:
-                    seconds += step if 0 < (step := 1e-9 * (stamp - before)) < LONGEST_GAP else float(1 / rate)
+                    seconds += step if 0 < (step := 1e-9 * (stamp - before)) < MAX_GAP_S else float(1 / rate)
                 before, place = stamp, seconds * rate
                 place = round(place) if abs(place - round(place)) < ROUNDING * rate else place
                 frame = av.VideoFrame.from_ndarray(picture, "bgr24" if picture.ndim == 3 else "gray")

@@ -33,9 +33,6 @@ class Architecture:
     attention: bool = True
     # Whether the added light follows a square root, as a camera's own curve does out of the dark, or is only a gain.
     curve: bool = True
-    # The network of checkpoint formats 1 and 2, which is slower and gives worse pictures. Its U-Net has two more
-    # convolutions a level, its restoration has no gates, and it chooses how far to bend the gain towards the curve.
-    first_form: bool = False
 
     def __post_init__(self) -> None:
         light_widths = (self.decomposition_width, self.enhancement_width, *self.surround_widths)
@@ -45,10 +42,13 @@ class Architecture:
     @property
     def size_multiple(self) -> int:
         """What a picture's height and width must divide by."""
-        return max(self.block << (len(self.widths) - 1), 1 if self.preset == REALTIME else PUBLISHED_MULTIPLE)
+        coarsest_stride = self.block * 2 ** (len(self.widths) - 1)
+        return coarsest_stride if self.preset == REALTIME else max(coarsest_stride, PUBLISHED_MULTIPLE)
 
     @classmethod
     def of_preset(cls, preset: str = REALTIME, **changes: Any) -> "Architecture":
-        if preset != REALTIME and (fixed := changes.keys() & {"block", "surround_widths", "curve"}):
+        if preset == REALTIME:
+            return cls(**changes)
+        if fixed := changes.keys() & {"block", "surround_widths", "curve"}:
             raise RetinexError(f"only the {REALTIME} preset has {', '.join(sorted(fixed))}")
-        return cls(preset=preset, **({} if preset == REALTIME else PUBLISHED_SHAPE) | changes)
+        return cls(preset=preset, **(PUBLISHED_SHAPE | changes))

@@ -1,4 +1,4 @@
-"""CGNet's generator: a U-Net that turns a noise code into one Retinex component. docs/cgnet.md maps it to the paper."""
+"""CGNet's generator: a U-Net that turns a noise code into one Retinex component. See docs/refinement.md."""
 
 import torch
 from torch import Tensor, nn

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from retinex_ros.networks.adaptation import STATE_LENGTH, adapt
 from retinex_ros.networks.blocks import resize
-from retinex_ros.networks.light import HALF_LEVEL, THUMBNAIL, WHITE
+from retinex_ros.networks.exposure_filter import STATE_LENGTH, filter_exposure
+from retinex_ros.networks.illumination import HALF_LEVEL, THUMBNAIL, WHITE
 from retinex_ros.networks.retinex import Light, RetinexNet
 
 # Illumination below this counts as shadow. Each stop below it is given back by this share, up to this gain.
@@ -35,7 +35,7 @@ class FrameGraph(nn.Module):
         super().__init__()
         self.network = network
 
-    def halved(self) -> "FrameGraph":
+    def to_fp16(self) -> "FrameGraph":
         """A copy with the full-size work in fp16, where 255 levels at the greatest gain still fit.
 
         The light modules stay in fp32: they are small, take logarithms and means, and carry the exposure along.
@@ -56,18 +56,14 @@ class FrameGraph(nn.Module):
         thumbnail = make_thumbnail(means) - network.offset
 
         illumination = network.decomposition(thumbnail)
-        chosen, exposure = adapt(
-            exposure, illumination, torch.cat(network.enhancement(thumbnail, illumination), 1), adaptation
-        )
-        chosen_gain, bend = chosen[:, :1], chosen[:, 1:].clamp(0.0, 1.0)
+        chosen_gain = network.enhancement(thumbnail, illumination)
+        chosen_gain, exposure = filter_exposure(exposure, illumination, chosen_gain, adaptation)
         log_gain = torch.maximum(chosen_gain, shadow_lift * shadow_log_gain(illumination))
         log_gain = strength * torch.minimum(log_gain + brightness.log().relu(), max_gain.log())
         # Taken away along the curve, light would leave dark detail at black.
         dimming = (strength * brightness.log().clamp(max=0.0)).exp()
 
-        light = Light(
-            *(resize(plane, means.shape[2:]) for plane in (illumination, log_gain, bend, log_gain - chosen_gain))
-        )
+        light = Light(*(resize(plane, means.shape[2:]) for plane in (illumination, log_gain, log_gain - chosen_gain)))
         restored = network.restore(*network.relight(pixels, means, light), light, dimming)
         # A cast truncates, and half a level makes it round.
         rounded = restored if network.offset else restored + HALF_LEVEL

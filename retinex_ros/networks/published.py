@@ -10,16 +10,16 @@ from torch.nn import functional
 from retinex_ros.networks.architecture import IMPROVED, PLAIN, Architecture
 from retinex_ros.networks.attention import ChannelAttention
 from retinex_ros.networks.blocks import resize
-from retinex_ros.networks.light import layer, pooled, shrunk
+from retinex_ros.networks.illumination import layer, near_zero_init, pooled
 from retinex_ros.networks.restoration import u_net
 
 
 def five_layers(inputs: int, width: int, outputs: int) -> nn.Sequential:
     hidden = (layer(width, width) for _ in range(3))
-    return nn.Sequential(layer(inputs, width), *hidden, shrunk(nn.Conv2d(width, outputs, 3, padding=1)))
+    return nn.Sequential(layer(inputs, width), *hidden, near_zero_init(nn.Conv2d(width, outputs, 3, padding=1)))
 
 
-class TwoComponents(nn.Module):
+class PublishedDecomposition(nn.Module):
     """The decomposition: five convolutions give both R and I."""
 
     def __init__(self, width: int) -> None:
@@ -31,7 +31,7 @@ class TwoComponents(nn.Module):
         return components[:, :3], components[:, 3:]
 
 
-class MultiScale(nn.Module):
+class MultiScaleEnhancement(nn.Module):
     """The nine-layer enhancement: one convolution, three down, three up, one that joins the scales, and one more."""
 
     def __init__(self, width: int) -> None:
@@ -39,7 +39,7 @@ class MultiScale(nn.Module):
         self.first = layer(4, width)
         self.down = nn.ModuleList(layer(width, width, stride=2) for _ in range(3))
         self.up = nn.ModuleList(layer(width, width) for _ in range(3))
-        self.last = nn.Sequential(nn.Conv2d(3 * width, width, 1), shrunk(nn.Conv2d(width, 1, 3, padding=1)))
+        self.last = nn.Sequential(nn.Conv2d(3 * width, width, 1), near_zero_init(nn.Conv2d(width, 1, 3, padding=1)))
 
     def forward(self, components: Tensor) -> Tensor:
         skips, scales = [self.first(components)], []
@@ -53,14 +53,14 @@ class MultiScale(nn.Module):
         return logits
 
 
-class Attending(nn.Module):
+class AttentionEnhancement(nn.Module):
     """Figure 7's enhancement: six convolutions, with channel attention after the fourth."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.before = nn.Sequential(layer(4, width), *(layer(width, width) for _ in range(3)))
         self.attention = ChannelAttention(width, hidden=width)
-        self.after = nn.Sequential(layer(width, width), shrunk(nn.Conv2d(width, 1, 3, padding=1)))
+        self.after = nn.Sequential(layer(width, width), near_zero_init(nn.Conv2d(width, 1, 3, padding=1)))
 
     def forward(self, components: Tensor) -> Tensor:
         features = self.before(components)
@@ -68,7 +68,7 @@ class Attending(nn.Module):
         return logits
 
 
-class Denoising(nn.Module):
+class LeeFilter(nn.Module):
     """Plain Retinex-Net's correction to R, which is not learned: Lee's filter, stronger where there was less light."""
 
     WINDOW = 5
@@ -87,18 +87,21 @@ class Denoising(nn.Module):
 class PublishedNet(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self.architecture, preset, top = architecture, architecture.preset, architecture.widths[0]
-        self.decomposition = TwoComponents(architecture.decomposition_width)
-        self.enhancement = (MultiScale if preset in (PLAIN, IMPROVED) else Attending)(architecture.enhancement_width)
+        self.architecture = architecture
+        preset = architecture.preset
+        top = architecture.widths[0]
+        self.decomposition = PublishedDecomposition(architecture.decomposition_width)
+        enhancement = MultiScaleEnhancement if preset in (PLAIN, IMPROVED) else AttentionEnhancement
+        self.enhancement = enhancement(architecture.enhancement_width)
         self.restoration: nn.Module
         if preset == PLAIN:
-            self.restoration = Denoising()
+            self.restoration = LeeFilter()
         elif preset == IMPROVED:
             self.restoration = five_layers(4, top, 3)
         else:
             levels = u_net(architecture.widths, attention=architecture.attention)
             self.restoration = nn.Sequential(
-                layer(4, top), levels, layer(top, top), shrunk(nn.Conv2d(top, 3, 3, padding=1))
+                layer(4, top), levels, layer(top, top), near_zero_init(nn.Conv2d(top, 3, 3, padding=1))
             )
 
     def restore(self, reflectance: Tensor, illumination: Tensor) -> Tensor:

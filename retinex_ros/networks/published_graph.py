@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from retinex_ros.networks.graph import make_thumbnail
-from retinex_ros.networks.light import HALF_LEVEL, WHITE
+from retinex_ros.networks.illumination import HALF_LEVEL, WHITE
 from retinex_ros.networks.published import PublishedNet
 
 # Keeps the gain finite where the illumination is 0.
@@ -22,13 +22,14 @@ class PublishedGraph(nn.Module):
         super().__init__()
         self.network = network
 
-    def halved(self) -> "PublishedGraph":
+    def to_fp16(self) -> "PublishedGraph":
         return copy.deepcopy(self).half()
 
     def forward(
         self, frame: Tensor, fraction: Tensor, exposure: Tensor, controls: Tensor
     ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        network, (strength, brightness, max_gain) = self.network, (controls[i] for i in range(3))
+        network = self.network
+        strength, brightness, max_gain = (controls[i] for i in range(3))
         image = ((frame.float() + fraction.float() / 256) / WHITE).permute(2, 0, 1).unsqueeze(0)
         components = network.decomposition(image.to(next(network.parameters()).dtype))
         illumination = components[1].float() + DIMMEST

@@ -11,7 +11,7 @@ from torch.nn import functional
 from retinex_ros.networks.architecture import Architecture
 from retinex_ros.networks.attention import Cbam
 from retinex_ros.networks.blocks import block_rows, read_blocks, write_blocks
-from retinex_ros.networks.light import WHITE, shrunk
+from retinex_ros.networks.illumination import WHITE, near_zero_init
 
 # Restoration fades in with the gain, up to this one, so that what needs no light is left exactly as it was.
 FULLY_RESTORED = math.log(1.5)
@@ -24,15 +24,18 @@ def layer(inputs: int, outputs: int, *, stride: int = 1) -> nn.Sequential:
 class Level(nn.Module):
     """One level of the U-Net below the top, around the levels below it. The output has the input's shape.
 
-    A `deep` level has one more convolution on each side.
+    A `deep` level, as in the paper, has one more convolution on each side.
     """
 
     def __init__(self, above: int, width: int, below: nn.Module, *, deep: bool) -> None:
         super().__init__()
-        self.down = nn.Sequential(layer(above, width, stride=2), *(layer(width, width) for _ in range(deep)))
+        self.down = nn.Sequential(layer(above, width, stride=2))
         self.below = below
-        narrowing = nn.Conv2d(width, above, 1 if deep else 3, padding=0 if deep else 1)
-        self.up = nn.Sequential(*(layer(width, width) for _ in range(deep)), narrowing)
+        if deep:
+            self.down.append(layer(width, width))
+            self.up = nn.Sequential(layer(width, width), nn.Conv2d(width, above, 1))
+        else:
+            self.up = nn.Sequential(nn.Conv2d(width, above, 3, padding=1))
 
     def forward(self, features: Tensor) -> Tensor:
         coarse: Tensor = functional.interpolate(self.up(self.below(self.down(features))), scale_factor=2.0)
@@ -71,12 +74,13 @@ class Restoration(nn.Module):
     """Removes noise and colour error from the relit pixels R x Î [N, H, W, 3], in levels that may pass 255.
 
     It reads each block as a few patterns, turns each up or down by a gate, as a Wiener filter would, and corrects
-    them. Then it chooses how much of this drawing to blend in: where there is no noise, every detail passes through.
+    them. Then it chooses how much of the result to blend in: where there is no noise, every detail passes through.
     """
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self.block, top, first_form = architecture.block, architecture.widths[0], architecture.first_form
+        self.block = architecture.block
+        top = architecture.widths[0]
         # The reader and the writer start as a transform and its inverse, so the U-Net has only the change to learn.
         basis = cosine_basis(self.block, top)
         # The mean is scaled down and the rest up, so that all features start at about the same size.
@@ -84,28 +88,25 @@ class Restoration(nn.Module):
         # The reader overlaps the neighbouring blocks by a pixel, which hides the seams.
         self.reader = nn.Parameter(functional.pad(basis * scale, (0, 0, 1, 1, 1, 1)))
         self.writer = nn.Parameter((basis / scale).transpose(0, 1).flatten(2).contiguous())
-        self.noise_level = shrunk(nn.Conv2d(3 if first_form else 2, top, 1))
-        self.levels = u_net(architecture.widths, attention=architecture.attention, deep=first_form)
+        self.noise_level = near_zero_init(nn.Conv2d(2, top, 1))
+        self.levels = u_net(architecture.widths, attention=architecture.attention, deep=False)
         self.last = nn.Sequential(nn.Conv2d(top, top, 3, padding=1), nn.LeakyReLU(0.1, inplace=True))
-        self.correction = shrunk(nn.Conv2d(top, top, 1))
+        self.correction = near_zero_init(nn.Conv2d(top, top, 1))
         self.blend = nn.Conv2d(top, 1, 1)
-        self.gates = None if first_form else shrunk(nn.Conv2d(top, top, 1))
+        self.gates = near_zero_init(nn.Conv2d(top, top, 1))
 
-    def forward(self, relit: Tensor, told: Tensor, dimming: Tensor | float = 1.0) -> Tensor:
-        """`told` is planes [N, C, h, w], of which the first is the log gain. The result is scaled by `dimming`."""
+    def forward(self, relit: Tensor, conditioning: Tensor, dimming: Tensor | float = 1.0) -> Tensor:
+        """`conditioning` [N, 2, h, w] is the log gain and the lift. The result is scaled by `dimming`."""
         # Scales go into the small matrices, since each pass over the frame costs a thirtieth of its time.
         patterns = read_blocks(relit, self.reader / WHITE, self.block)
-        features = self.levels(patterns + self.noise_level(told.to(relit.dtype)))
-        last = self.last(features)
-        if self.gates is not None:
-            # Inside the bias, the 1 costs no pass over the features.
-            gates = functional.conv2d(last, self.gates.weight, cast(Tensor, self.gates.bias) + 1)
-            features = patterns.to(relit.dtype) * gates
-        drawing = (features + self.correction(last)).to(relit.dtype).permute(0, 2, 3, 1)
+        last = self.last(self.levels(patterns + self.noise_level(conditioning.to(relit.dtype))))
+        # Inside the bias, the 1 costs no pass over the features.
+        gates = functional.conv2d(last, self.gates.weight, cast(Tensor, self.gates.bias) + 1)
+        denoised = (patterns.to(relit.dtype) * gates + self.correction(last)).to(relit.dtype).permute(0, 2, 3, 1)
         with torch.autocast(relit.device.type, enabled=False):  # bfloat16 cannot hold 256 levels and their fractions
-            fade = (told[:, :1] / FULLY_RESTORED).clamp(0.0, 1.0)
+            fade = (conditioning[:, :1] / FULLY_RESTORED).clamp(0.0, 1.0)
             blend = dimming * fade * torch.sigmoid(self.blend(last.to(relit.dtype)))
             kept = repeated((dimming - blend).to(relit.dtype), 3 * self.block).flatten(2).unsqueeze(2)
-            blend = repeated(blend.to(relit.dtype), drawing.shape[3])
-            drawn = write_blocks(drawing * blend, self.writer * WHITE)
-        return (block_rows(relit, self.block) * kept + drawn).reshape(relit.shape)
+            blend = repeated(blend.to(relit.dtype), denoised.shape[3])
+            denoised_pixels = write_blocks(denoised * blend, self.writer * WHITE)
+        return (block_rows(relit, self.block) * kept + denoised_pixels).reshape(relit.shape)

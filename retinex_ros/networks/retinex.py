@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from retinex_ros.errors import RetinexError
 from retinex_ros.networks.architecture import Architecture
 from retinex_ros.networks.blocks import Blocks
-from retinex_ros.networks.light import HALF_LEVEL, WHITE, Decomposition, IlluminationEnhancement, log_brightest
+from retinex_ros.networks.illumination import HALF_LEVEL, WHITE, Decomposition, IlluminationEnhancement, log_brightest
 from retinex_ros.networks.restoration import Restoration
 
 # How gradually gain gives way near white: it loses 2% at four fifths of white, and 7% at white.
@@ -20,13 +20,8 @@ def soft_excess(log_level: Tensor) -> Tensor:
     return (log_level + (log_level * log_level + SHOULDER**2).sqrt()) / 2
 
 
-def below_white(log_gain: Tensor, log_level: Tensor) -> Tensor:
+def highlight_rolloff(log_gain: Tensor, log_level: Tensor) -> Tensor:
     return torch.maximum(log_gain - soft_excess(log_gain + log_level), log_gain.clamp(max=0.0))
-
-
-def curve(illumination: Tensor, added: Tensor, bend: Tensor) -> tuple[Tensor, Tensor]:
-    """The factors on a level and on its square root, for a gain of 1 + `added` at the illumination's own level."""
-    return 1 + added * (1 - bend), added * bend * (WHITE**0.5 * (illumination / 2).exp())
 
 
 class Light(NamedTuple):
@@ -34,7 +29,6 @@ class Light(NamedTuple):
 
     illumination: Tensor
     log_gain: Tensor
-    bend: Tensor
     lift: Tensor
 
 
@@ -45,14 +39,11 @@ class RetinexNet(nn.Module):
         self.blocks = Blocks(architecture.block, architecture.size_multiple // architecture.block)
         self.decomposition = Decomposition(architecture.decomposition_width)
         self.enhancement = IlluminationEnhancement(
-            architecture.enhancement_width,
-            architecture.surround_widths,
-            attention=architecture.attention,
-            bend=None if architecture.first_form and architecture.curve else float(architecture.curve),
+            architecture.enhancement_width, architecture.surround_widths, attention=architecture.attention
         )
         self.restoration = Restoration(architecture)
         # What `relight` expects to have been added to each level. A square root would be far too steep at black.
-        self.offset = HALF_LEVEL * architecture.curve
+        self.offset = HALF_LEVEL if architecture.curve else 0.0
 
     def take_light_from(self, other: nn.Module) -> None:
         """Copy the weights of the two light modules, which take the longest to learn."""
@@ -68,26 +59,21 @@ class RetinexNet(nn.Module):
         A thumbnail's gain spills from a shadow onto the lit rock beside it, so each block takes only as much of it
         as fits below white.
         """
-        log_level, added = log_brightest(means - self.offset), light.log_gain.exp() - 1
+        log_level = log_brightest(means - self.offset)
+        if not self.architecture.curve:
+            log_gain = highlight_rolloff(light.log_gain, log_level)
+            return pixels * self.blocks.spread(log_gain.exp().to(pixels.dtype)), log_gain
+
+        added = light.log_gain.exp() - 1
         # How much of the light that is added at the illumination's level the square root adds at the block's own.
         reach = ((light.illumination - log_level) / 2).exp()
-        if self.enhancement.fixed_bend == 1:
-            log_gain = below_white((1 + reach * added.relu()).log(), log_level)
-            root, factor = pixels.sqrt(), (log_gain.exp() - 1) * (log_level / 2).exp() * WHITE**0.5
-            # In this order the pixels are not needed again, which leaves more room in the cache.
-            return root * (root + self.blocks.spread(factor.to(pixels.dtype))), log_gain
-
-        bend = light.bend * (10 * light.log_gain).clamp(0.0, 1.0)
-        reach = 1 + bend * (reach - 1)
-        log_gain = below_white((1 + reach * added).log(), log_level)
-        straight, root = curve(light.illumination, (log_gain.exp() - 1) / reach, bend)
-        relit = pixels * self.blocks.spread(straight.to(pixels.dtype))
-        if self.architecture.curve:
-            relit = relit + pixels.sqrt() * self.blocks.spread(root.to(pixels.dtype))
-        return relit, log_gain
+        log_gain = highlight_rolloff((1 + reach * added.relu()).log(), log_level)
+        root = pixels.sqrt()
+        factor = (log_gain.exp() - 1) * (log_level / 2).exp() * WHITE**0.5
+        # In this order the pixels are not needed again, which leaves more room in the cache.
+        return root * (root + self.blocks.spread(factor.to(pixels.dtype))), log_gain
 
     def restore(self, relit: Tensor, log_gain: Tensor, light: Light, dimming: Tensor | float = 1.0) -> Tensor:
         """The gain says how much the noise has grown. Without the lift, the controls would be undone as an error."""
-        told = [log_gain, light.bend, light.lift] if self.architecture.first_form else [log_gain, light.lift]
-        restored: Tensor = self.restoration(relit, torch.cat(told, 1), dimming)
+        restored: Tensor = self.restoration(relit, torch.cat([log_gain, light.lift], 1), dimming)
         return restored

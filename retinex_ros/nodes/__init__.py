@@ -1,1 +1,1 @@
-"""The ROS 2 nodes: thin front ends, using only what Humble's rclpy has too."""
+"""The ROS 2 nodes, a file or a folder each, and the entry points that start them."""

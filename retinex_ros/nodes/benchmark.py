@@ -14,12 +14,13 @@ from sensor_msgs.msg import Image
 
 from retinex_ros.errors import RetinexError
 from retinex_ros.evaluation.timing import FRAMES_A_TURN, Timing
+from retinex_ros.image import Frame
 from retinex_ros.live.enhancer import Enhancer
-from retinex_ros.live.frames import Frame
-from retinex_ros.media.tunnel import Tunnel
-from retinex_ros.nodes.runner import Finished, run_node
-from retinex_ros.nodes.scripts import started, stops_received
-from retinex_ros.nodes.wire import stamp_seconds
+from retinex_ros.nodes.scripts import started
+from retinex_ros.ros.cdr import stamp_seconds
+from retinex_ros.ros.runner import Finished, run_node
+from retinex_ros.ros.signals import stops_received
+from retinex_ros.simulation.tunnel import Tunnel
 from retinex_ros.transport import loopback_variables
 
 DOMAIN = 88
@@ -118,7 +119,7 @@ def main() -> int:
     arguments = parser.parse_args()
     os.environ.update(loopback_variables(DOMAIN))
     quiet = ("--log-level", "fatal")
-    with started("relay", "-r", "__ns:=/relay"), started("enhance", "-r", "__ns:=/node", *quiet):
+    with started("relay", "-r", "__ns:=/relay"), started("enhance.node", "-r", "__ns:=/node", *quiet):
         return run_node("benchmark", lambda node: measure(node, max(arguments.turns, 1)))
 
 

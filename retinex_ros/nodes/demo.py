@@ -15,14 +15,14 @@ from sensor_msgs.msg import Image
 
 from retinex_ros.errors import RetinexError
 from retinex_ros.evaluation.timing import Timing
-from retinex_ros.live.frames import Frame
+from retinex_ros.image import Frame
 from retinex_ros.media.decoder import Decoder
 from retinex_ros.media.images import write_image
-from retinex_ros.nodes.camera import CameraSettings
-from retinex_ros.nodes.enhance_settings import EnhanceSettings
-from retinex_ros.nodes.runner import Finished, run_node
+from retinex_ros.nodes.camera.node import CameraSettings
+from retinex_ros.nodes.enhance.settings import EnhanceSettings
 from retinex_ros.nodes.scripts import started
-from retinex_ros.nodes.wire import stamp_seconds
+from retinex_ros.ros.cdr import stamp_seconds
+from retinex_ros.ros.runner import Finished, run_node
 from retinex_ros.transport import DEMO_DOMAIN, loopback_variables
 
 START_PATIENCE = 30.0
@@ -88,7 +88,7 @@ def main() -> int:
     parser.add_argument("--picture", type=Path, default=Path("demo.png"))
     arguments = parser.parse_args()
     os.environ.update(loopback_variables(DEMO_DOMAIN))
-    with started("enhance") as enhance, started("camera") as camera:
+    with started("enhance.node") as enhance, started("camera.node") as camera:
         return run_node("demo", lambda node: Watcher(node, [enhance, camera], arguments.seconds, arguments.picture))
 
 

@@ -10,24 +10,24 @@ from rclpy.node import Node
 from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
 
+from retinex_ros.config_field import setting
 from retinex_ros.errors import RetinexError
+from retinex_ros.image import Frame
 from retinex_ros.keyframes.keyframe import Origin
-from retinex_ros.keyframes.selection import LONGEST_GAP, Burst, Selector
+from retinex_ros.keyframes.selection import MAX_GAP_S, Burst, Selector
 from retinex_ros.keyframes.settings import SelectionSettings
 from retinex_ros.keyframes.store import DEFAULT_KEYFRAME_STORE, Store
-from retinex_ros.live.frames import Frame
 from retinex_ros.media.decoder import DecoderSettings
 from retinex_ros.media.topics import KEYFRAMES, beside
-from retinex_ros.nodes.intake import Intake, header_of
-from retinex_ros.nodes.parameters import declare
-from retinex_ros.nodes.priority import Rests, step_aside, take_only_idle_time
-from retinex_ros.nodes.publishers import Outlet
-from retinex_ros.nodes.runner import every, run_node
-from retinex_ros.nodes.silence import PATIENCE, silence
-from retinex_ros.nodes.status import ERROR, REPORT_PERIOD, Status
-from retinex_ros.nodes.topics import resolve_topic
-from retinex_ros.nodes.wire import write_image
-from retinex_ros.setting import setting
+from retinex_ros.priority import Rests, step_aside, take_only_idle_time
+from retinex_ros.ros.cdr import write_image
+from retinex_ros.ros.diagnostics import ERROR, REPORT_PERIOD, Status
+from retinex_ros.ros.image_subscriber import Intake, header_of
+from retinex_ros.ros.input_watchdog import PATIENCE, silence
+from retinex_ros.ros.lazy_publisher import Outlet
+from retinex_ros.ros.parameters import declare
+from retinex_ros.ros.runner import every, run_node
+from retinex_ros.ros.topics import resolve_topic
 
 # The input's queue holds what a 120 Hz camera sends during a rest.
 INPUT_DEPTH, OUTPUT_DEPTH = 20, 10
@@ -106,7 +106,7 @@ class Keyframes:
 
     def _report(self) -> None:
         intake = self._intake
-        if time.monotonic() - intake.last_arrival > LONGEST_GAP:
+        if time.monotonic() - intake.last_arrival > MAX_GAP_S:
             self._start(self._selector.finish())
         self._status.problems.note(
             "silence", ERROR, silence(self._node, intake.input.subscription, intake.last_arrival)

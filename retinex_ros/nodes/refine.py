@@ -8,23 +8,23 @@ import cv2
 from rclpy.node import Node
 from sensor_msgs.msg import Image
 
+from retinex_ros.config_field import setting
 from retinex_ros.errors import RetinexError
+from retinex_ros.image import Frame
 from retinex_ros.keyframes.keyframe import Keyframe, Origin
 from retinex_ros.keyframes.store import DEFAULT_KEYFRAME_STORE, DEFAULT_REFINED_STORE, REFINED, REFINEMENT, Store
-from retinex_ros.live.frames import Frame
 from retinex_ros.media.decoder import DecoderSettings
 from retinex_ros.media.topics import KEYFRAMES
-from retinex_ros.nodes.intake import Intake, header_of
-from retinex_ros.nodes.parameters import declare
-from retinex_ros.nodes.priority import step_aside
-from retinex_ros.nodes.publishers import Outlet
-from retinex_ros.nodes.refinery import Refinery
-from retinex_ros.nodes.runner import every, run_node
-from retinex_ros.nodes.status import ERROR, REPORT_PERIOD, WARN, Status
-from retinex_ros.nodes.topics import resolve_topic
-from retinex_ros.nodes.wire import write_image
+from retinex_ros.priority import step_aside
 from retinex_ros.refine.settings import RefineSettings
-from retinex_ros.setting import setting
+from retinex_ros.refine.worker import Refinery
+from retinex_ros.ros.cdr import write_image
+from retinex_ros.ros.diagnostics import ERROR, REPORT_PERIOD, WARN, Status
+from retinex_ros.ros.image_subscriber import Intake, header_of
+from retinex_ros.ros.lazy_publisher import Outlet
+from retinex_ros.ros.parameters import declare
+from retinex_ros.ros.runner import every, run_node
+from retinex_ros.ros.topics import resolve_topic
 
 INPUT_DEPTH, OUTPUT_DEPTH = 100, 10
 # Bytes of keyframes that may wait in memory for room on the disk.

@@ -3,7 +3,7 @@
 from rclpy.node import Node
 from sensor_msgs.msg import Image
 
-from retinex_ros.nodes.runner import run_node
+from retinex_ros.ros.runner import run_node
 
 
 def relay(node: Node) -> None:

@@ -1,19 +1,12 @@
 """The nodes' console scripts. They import little, so that a stop signal is caught from the first moment."""
 
-import signal
 import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-stops_received: list[int] = []
-
-
-def catch_stop_signals() -> None:
-    for number in STOP_SIGNALS:
-        signal.signal(number, lambda received, _: stops_received.append(received))
+from retinex_ros.ros.signals import catch_stop_signals
 
 
 def run_script(module: str) -> int:
@@ -22,7 +15,7 @@ def run_script(module: str) -> int:
 
 
 def enhance_node() -> int:
-    return run_script("enhance")
+    return run_script("enhance.node")
 
 
 def keyframe_node() -> int:
@@ -34,7 +27,7 @@ def refine_node() -> int:
 
 
 def camera_node() -> int:
-    return run_script("camera")
+    return run_script("camera.node")
 
 
 @contextmanager

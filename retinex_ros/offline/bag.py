@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from retinex_ros.errors import RetinexError
+from retinex_ros.image import Frame
 from retinex_ros.live.enhancer import Enhancer
-from retinex_ros.live.frames import Frame
 from retinex_ros.live.settings import Settings
 from retinex_ros.media import bags
 from retinex_ros.media.bag_writer import BagWriter, NewTopic, writing
@@ -19,7 +19,7 @@ from retinex_ros.media.encodings import encoding_of
 from retinex_ros.media.images import encode_image
 from retinex_ros.media.topics import CAMERA_INFO, COMPRESSED, COMPRESSED_IMAGE, IMAGE, beside
 from retinex_ros.media.video import OnFault
-from retinex_ros.offline.ahead import ahead
+from retinex_ros.offline.prefetch import ahead
 
 # Messages are handed from thread to thread in batches that end at a frame, or at this many, or at this many bytes.
 BATCH_MESSAGES, BATCH_BYTES = 500, 4e6

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
+from retinex_ros.image import Frame
 from retinex_ros.keyframes.levels import READ_LEVEL, blurred, grey
-from retinex_ros.live.frames import Frame
 from retinex_ros.refine.fit import Planes
 
 # Sigmas in pixels that divide the detail into bands. Anything broader is the network's tone.

@@ -6,13 +6,13 @@ import cv2
 import numpy as np
 import torch
 
+from retinex_ros.image import Frame, check_frame, crop_to_shape
 from retinex_ros.live.enhancer import Enhancer
-from retinex_ros.live.frames import Frame, check_frame, from_model
 from retinex_ros.refine.detail import is_deep, with_detail
-from retinex_ros.refine.evening import at_exposure, even_out, exposure_of
 from retinex_ros.refine.fit import Fit, OnStep, Planes, choose_device, fit
 from retinex_ros.refine.paper import brighten
 from retinex_ros.refine.settings import RefineSettings
+from retinex_ros.refine.tone_mapping import at_exposure, even_out, exposure_of
 
 # OpenCV's codes for the three mirror images.
 MIRRORS = (0, 1, -1)
@@ -60,7 +60,7 @@ class Refiner:
             fitted = decompose(image)
             image = with_detail(image, as_planes(frame)) if is_deep(frame) else image
             image = even_out(image, fitted.illumination, raw_illumination, settings.gamma * settings.strength)
-        return Refinement(from_model(cv2.convertScaleAbs(image, alpha=255), frame.shape), fitted)
+        return Refinement(crop_to_shape(cv2.convertScaleAbs(image, alpha=255), frame.shape), fitted)
 
     def _live(self, frame: Frame) -> tuple[Planes, Planes]:
         """The mean of the live network's pictures of the frame and its mirror images, whose errors partly cancel.

@@ -2,9 +2,9 @@
 
 from dataclasses import asdict, dataclass
 
+from retinex_ros.config_field import setting
 from retinex_ros.errors import RetinexError
 from retinex_ros.live.settings import Settings
-from retinex_ros.setting import setting
 
 # Each is for the paper's method, and then for the refinement.
 SIZES, STEPS = (512, 64), (300, 30)

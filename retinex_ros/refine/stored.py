@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
+from retinex_ros.image import Frame
 from retinex_ros.keyframes.keyframe import Origin
 from retinex_ros.keyframes.store import REFINED, Store, described
-from retinex_ros.live.frames import Frame
 from retinex_ros.media.images import encode_image
 from retinex_ros.refine.fit import OnStep
 from retinex_ros.refine.losses import Losses

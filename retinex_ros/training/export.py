@@ -11,14 +11,14 @@ import onnx
 import torch
 
 from retinex_ros.errors import RetinexError
-from retinex_ros.files import replacing
-from retinex_ros.live.frames import Frame
+from retinex_ros.files import atomic_write
+from retinex_ros.image import Frame
 from retinex_ros.live.model import (
     BLANK_CHECKSUM,
     CHECKSUM_KEY,
     FORMAT,
     FORMAT_KEY,
-    HALF_GRAPH_KEY,
+    FP16_GRAPH_KEY,
     INPUTS,
     OUTPUTS,
     SIZE_MULTIPLE_KEY,
@@ -27,7 +27,7 @@ from retinex_ros.live.model import (
 )
 from retinex_ros.live.settings import Settings
 from retinex_ros.networks.presets import Graph, Network, graph_of
-from retinex_ros.training.half import LEAST_HALF_AGREEMENT, half_agreement
+from retinex_ros.training.fp16_check import MIN_FP16_PSNR, fp16_psnr
 from retinex_ros.training.inference import enhance_still, still_inputs
 
 # TensorRT 10 reads opsets 9 to 20. IR version 8 is the oldest that holds opset 18, so old runtimes load it too.
@@ -36,7 +36,7 @@ OPSET, IR_VERSION = 18, 8
 TOLERANCE = 1
 
 
-def trial_frames() -> list[Frame]:
+def probe_frames() -> list[Frame]:
     """Dark, unevenly lit, black, white and deep frames, none of them the size that is traced."""
     noise = np.random.default_rng(0).random((203, 310, 3))
     uneven = noise * np.linspace(0.02, 1, 310)[:, None] ** 2
@@ -109,10 +109,11 @@ def declare_interface(model: onnx.ModelProto) -> None:
 
 def check_against_torch(graph: Graph, path: Path) -> int:
     """Return the largest difference in levels, which must be within the tolerance."""
-    model, difference = Model(path, Settings(provider="cpu")), 0
+    model = Model(path, Settings(provider="cpu"))
+    difference = 0
     for settings in (Settings(), Settings(strength=0.7, brightness=1.3, max_gain=6, shadow_lift=0.5)):
-        for frame in trial_frames():
-            picture = model.run(frame, model.no_exposure, settings.controls(adaptation=1))[0]
+        for frame in probe_frames():
+            picture = model.run(frame, model.initial_exposure, settings.controls(adaptation=1))[0]
             pictures = picture, enhance_still(graph, frame, settings)
             difference = max(difference, int(cv2.absdiff(*pictures).max()))
     if difference > TOLERANCE:
@@ -135,18 +136,18 @@ def export(network: Network, path: Path) -> int:
     It carries an fp16 form for GPUs, unless these weights lose too much in fp16.
     """
     graph = graph_of(network)
-    model, half = to_onnx(graph), to_onnx(graph.halved())
+    model, half = to_onnx(graph), to_onnx(graph.to_fp16())
     size_multiple = network.architecture.size_multiple
     labels = {FORMAT_KEY: str(FORMAT), SIZE_MULTIPLE_KEY: str(size_multiple), CHECKSUM_KEY: BLANK_CHECKSUM}
-    trials = [
+    probes = [
         dict(zip(INPUTS, (tensor.numpy() for tensor in still_inputs(graph, frame, Settings())), strict=True))
-        for frame in trial_frames()
+        for frame in probe_frames()
     ]
-    if (decibels := min(half_agreement(model, half, inputs) for inputs in trials)) >= LEAST_HALF_AGREEMENT:
-        labels[HALF_GRAPH_KEY] = base64.b64encode(half.SerializeToString()).decode()
+    if (decibels := min(fp16_psnr(model, half, inputs) for inputs in probes)) >= MIN_FP16_PSNR:
+        labels[FP16_GRAPH_KEY] = base64.b64encode(half.SerializeToString()).decode()
     else:
         warnings.warn(f"in fp16 this model is only within {decibels:.0f} dB, so GPUs will run it in fp32", stacklevel=2)
     onnx.helper.set_model_props(model, labels)
-    with replacing(path) as draft:
+    with atomic_write(path) as draft:
         draft.write_bytes(with_checksum(model.SerializeToString()))
         return check_against_torch(graph, draft)

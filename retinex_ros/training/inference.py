@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor
 
-from retinex_ros.live.frames import Frame, from_model, to_model
+from retinex_ros.image import Frame, crop_to_shape
+from retinex_ros.live.model import to_model
 from retinex_ros.live.settings import Settings
 from retinex_ros.networks.presets import Graph
 
@@ -16,4 +17,4 @@ def still_inputs(graph: Graph, frame: Frame, settings: Settings) -> tuple[Tensor
 
 def enhance_still(graph: Graph, frame: Frame, settings: Settings) -> Frame:
     with torch.no_grad():
-        return from_model(graph(*still_inputs(graph, frame, settings))[0].cpu().numpy(), frame.shape)
+        return crop_to_shape(graph(*still_inputs(graph, frame, settings))[0].cpu().numpy(), frame.shape)

@@ -41,7 +41,7 @@ def learning_rate(peak: float, done: float) -> float:
 
 def optimizer_of(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
     """A group's `boost` multiplies the learning rate."""
-    if isinstance(network, PublishedNet) or network.architecture.first_form:
+    if isinstance(network, PublishedNet):
         return torch.optim.AdamW(network.parameters(), betas=BETAS, weight_decay=WEIGHT_DECAY, fused=True)
     light = [*network.decomposition.parameters(), *network.enhancement.parameters()]
     # At the restoration's rate, the enhancement's U-Net dies before it has learned anything.
@@ -55,7 +55,9 @@ class Run:
     def __init__(self, folder: Path, network: Network, pairs: list[Pair], recipe: Recipe, device: str) -> None:
         if recipe.crop % (multiple := network.architecture.size_multiple):
             raise RetinexError(f"crop must be a multiple of {multiple} for this architecture, not {recipe.crop}")
-        self.folder, self.recipe, self.device = folder, recipe, device
+        self.folder = folder
+        self.recipe = recipe
+        self.device = device
         self.training, self.validation = split_by_scene(
             pairs, validation_share=recipe.validation_share, seed=recipe.seed
         )
@@ -81,7 +83,8 @@ class Run:
 
     def train(self, *, checkpoint_every: int, workers: int) -> dict[str, float]:
         """Run to the end, and return the scores of the best weights."""
-        recipe, first = self.recipe, int(self.history[-1]["step"]) if self.history else 0
+        recipe = self.recipe
+        first = int(self.history[-1]["step"]) if self.history else 0
         batches = (Crops if isinstance(self.network, PublishedNet) else Batches)(self.training, recipe)
         loader = DataLoader(batches, batch_size=None, sampler=range(first, recipe.steps), num_workers=workers)
         with tqdm(loader, initial=first, total=recipe.steps, unit="step", mininterval=1) as progress:
@@ -93,7 +96,8 @@ class Run:
         return self.best()
 
     def learn(self, batch: Any, step: int) -> None:
-        network, recipe, done = self.network, self.recipe, (step + 1) / (self.recipe.steps + 1)
+        network, recipe = self.network, self.recipe
+        done = (step + 1) / (recipe.steps + 1)
         self.optimizer.zero_grad()
         if isinstance(network, PublishedNet):
             stages = stages_of(network)

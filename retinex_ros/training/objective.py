@@ -5,8 +5,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from retinex_ros.networks.blocks import resize
-from retinex_ros.networks.light import WHITE, log_brightest
-from retinex_ros.networks.retinex import Light, RetinexNet, below_white, curve
+from retinex_ros.networks.illumination import WHITE, log_brightest
+from retinex_ros.networks.retinex import Light, RetinexNet, highlight_rolloff
 from retinex_ros.training import losses
 from retinex_ros.training.recipe import Recipe
 from retinex_ros.training.samples import Batch
@@ -57,11 +57,13 @@ def shape_loss(estimate: Tensor, truth: Tensor) -> Tensor:
     return SHAPE_WEIGHT * ((matched - truth).square().mean((1, 2, 3)) / SHAPE_GOOD_ENOUGH**2).log1p().mean()
 
 
-def enhancement_loss(batch: Batch, light: Light, lit_light: Tensor, offset: float, end_to_end: float) -> Tensor:
-    straight, root = curve(light.illumination, light.log_gain.exp() - 1, light.bend)
-    dark = batch.dark_thumbnail.clamp(min=0) + offset
-    relit = functional.avg_pool2d(straight * dark + root * dark.sqrt(), 2).clamp(max=BEYOND_WHITE * WHITE) / WHITE
-    lit = functional.avg_pool2d(batch.lit_thumbnail + offset, 2) / WHITE
+def enhancement_loss(network: RetinexNet, batch: Batch, light: Light, lit_light: Tensor, end_to_end: float) -> Tensor:
+    dark = batch.dark_thumbnail.clamp(min=0) + network.offset
+    # Along the curve, the gain is exact at the illumination's own level and follows a square root around it.
+    basis = (dark * WHITE * light.illumination.exp()).sqrt() if network.architecture.curve else dark
+    relit = dark + (light.log_gain.exp() - 1) * basis
+    relit = functional.avg_pool2d(relit, 2).clamp(max=BEYOND_WHITE * WHITE) / WHITE
+    lit = functional.avg_pool2d(batch.lit_thumbnail + network.offset, 2) / WHITE
     paper = losses.enhancement((light.illumination + light.log_gain).exp(), lit_light.exp())
     return ENHANCEMENT_WEIGHT * paper + end_to_end * (exposure_loss(relit, lit) + shape_loss(relit, lit))
 
@@ -86,22 +88,23 @@ def objective(network: RetinexNet, batch: Batch, recipe: Recipe) -> Tensor:
         with torch.no_grad():
             lights = network.decomposition(torch.cat([batch.dark_thumbnail, batch.lit_thumbnail]))
         dark_light, lit_light = lights.chunk(2)
-        log_gain, bend = network.enhancement(batch.dark_thumbnail, dark_light)
-    light = Light(dark_light, log_gain, bend, batch.log_lift)
+        log_gain = network.enhancement(batch.dark_thumbnail, dark_light)
+    light = Light(dark_light, log_gain, batch.log_lift)
 
     with torch.no_grad():
-        dark, lit, blocks = batch.dark + network.offset, batch.lit + network.offset, network.blocks
+        dark, lit = batch.dark + network.offset, batch.lit + network.offset
+        blocks = network.blocks
         means = blocks.means(dark)
-        *planes, crop_light = under_crop(torch.cat([*light, lit_light], 1), batch, means.shape[2]).chunk(5, 1)
+        *planes, crop_light = under_crop(torch.cat([*light, lit_light], 1), batch, means.shape[2]).chunk(4, 1)
         crop = Light(*planes)
         relit, log_gain = network.relight(dark, means, crop._replace(log_gain=crop.log_gain + crop.lift))
-        target = lit * blocks.spread(below_white(crop.lift, log_brightest(blocks.means(batch.lit))).exp())
+        target = lit * blocks.spread(highlight_rolloff(crop.lift, log_brightest(blocks.means(batch.lit))).exp())
         crop_light = resize((crop_light + crop.lift).exp(), lit.shape[1:3])
     with precision:
         restored = network.restore(relit, log_gain, crop)
 
     return (
         decomposition_loss(few, few_lights)
-        + enhancement_loss(batch, light, lit_light, network.offset, recipe.end_to_end)
+        + enhancement_loss(network, batch, light, lit_light, recipe.end_to_end)
         + picture_loss(restored, target.clamp(max=WHITE + network.offset), crop_light, recipe)
     )

@@ -31,9 +31,9 @@ def by_stem(folder: Path) -> dict[str, Path]:
 
 def load_pairs(dark_folder: Path, lit_folder: Path, *, min_side: int) -> list[Pair]:
     dark_paths, lit_paths = by_stem(dark_folder), by_stem(lit_folder)
-    if lonely := sorted(dark_paths.keys() ^ lit_paths.keys()):
-        first = (dark_paths | lit_paths)[lonely[0]]
-        raise RetinexError(f"{first} has no partner of the same name in the other folder ({len(lonely)} unpaired)")
+    if unpaired := sorted(dark_paths.keys() ^ lit_paths.keys()):
+        first = (dark_paths | lit_paths)[unpaired[0]]
+        raise RetinexError(f"{first} has no partner of the same name in the other folder ({len(unpaired)} unpaired)")
     pairs = []
     for name, path in dark_paths.items():
         dark, lit = read_image(path, as_bgr8=True), read_image(lit_paths[name], as_bgr8=True)
@@ -71,6 +71,6 @@ def split_by_scene(pairs: list[Pair], *, validation_share: float, seed: int) -> 
         raise RetinexError("the pairs show one scene; training needs two or more, to set one aside for validation")
     shuffled = [scenes[index] for index in np.random.default_rng(seed).permutation(len(scenes))]
     aside = min(max(round(validation_share * len(scenes)), 1), len(scenes) - 1)
-    return [pair for scene in shuffled[aside:] for pair in scene], [
-        pair for scene in shuffled[:aside] for pair in scene
-    ]
+    training = [pair for scene in shuffled[aside:] for pair in scene]
+    validation = [pair for scene in shuffled[:aside] for pair in scene]
+    return training, validation

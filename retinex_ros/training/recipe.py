@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from retinex_ros.setting import check_settings, setting
+from retinex_ros.config_field import check_settings, setting
 
 
 @dataclass(frozen=True, kw_only=True)

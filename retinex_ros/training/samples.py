@@ -1,4 +1,4 @@
-"""Training samples: a crop for the restoration, and a thumbnail of the whole view for the light modules."""
+"""Augmented training samples: a crop for the restoration, and a thumbnail of the whole view for the light modules."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,9 +10,18 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from retinex_ros.networks.light import THUMBNAIL
-from retinex_ros.training.cameras import Levels, as_jpeg, dazzled, painted, re_exposed, softened, veiled, with_noise
-from retinex_ros.training.lamps import glare, uneven_light
+from retinex_ros.networks.illumination import THUMBNAIL
+from retinex_ros.simulation.lamps import glare, uneven_light
+from retinex_ros.simulation.sensor import (
+    Levels,
+    add_coloured_strokes,
+    add_glare,
+    add_haze,
+    add_jpeg_artefacts,
+    add_lens_blur,
+    add_sensor_noise,
+    re_expose,
+)
 from retinex_ros.training.pairs import Pair
 from retinex_ros.training.recipe import Recipe
 
@@ -51,7 +60,7 @@ class Batch(NamedTuple):
 
 
 @dataclass(frozen=True)
-class View:
+class CropWindow:
     """A part of a photograph that plays the camera's frame, and a crop inside it. Both are (x, y) in pixels."""
 
     corner: NDArray[np.int_]
@@ -60,7 +69,7 @@ class View:
     crop: int
 
     @classmethod
-    def draw(cls, rng: np.random.Generator, image: Levels, crop: int) -> "View":
+    def draw(cls, rng: np.random.Generator, image: Levels, crop: int) -> "CropWindow":
         whole = np.array(image.shape[1::-1])
         size = np.clip((whole * rng.uniform(0.8, 1.3, 2)).astype(int), crop, whole)
         corner = rng.integers(0, whole - size + 1)
@@ -99,8 +108,8 @@ class Batches(Dataset[Batch]):
     """Batch number `step` depends only on the seed and the step, so a resumed run sees what a whole one would."""
 
     def __init__(self, pairs: list[Pair], recipe: Recipe) -> None:
-        self.pairs, self.size, self.crop, self.seed = pairs, recipe.batch, recipe.crop, recipe.seed
-        self.painted_share = recipe.painted_share
+        self.pairs = pairs
+        self.recipe = recipe
         dark_share = 1 - recipe.uneven_share - LIT_SHARE - COVERED_SHARE
         self.shares = {"dark": dark_share, "uneven": recipe.uneven_share, "lit": LIT_SHARE, "covered": COVERED_SHARE}
         self.reduced = [(self.reduce(pair.dark), self.reduce(pair.lit)) for pair in pairs]
@@ -111,8 +120,8 @@ class Batches(Dataset[Batch]):
         return cv2.resize(image.astype(np.float32), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
 
     def __getitem__(self, step: int) -> Batch:
-        rng = np.random.default_rng([self.seed, step])
-        columns = zip(*(self.sample(rng) for _ in range(self.size)), strict=True)
+        rng = np.random.default_rng([self.recipe.seed, step])
+        columns = zip(*(self.sample(rng) for _ in range(self.recipe.batch)), strict=True)
         dark, lit, *thumbnails, lift, placement = (torch.from_numpy(np.stack(column)).float() for column in columns)
         dark_thumbnail, lit_thumbnail = (thumbnail.permute(0, 3, 1, 2).contiguous() for thumbnail in thumbnails)
         return Batch(dark, lit, dark_thumbnail, lit_thumbnail, lift[:, None], placement)
@@ -120,17 +129,17 @@ class Batches(Dataset[Batch]):
     def sample(self, rng: np.random.Generator) -> list[Levels]:
         index = int(rng.integers(len(self.pairs)))
         pair, (reduced_dark, reduced_lit) = self.pairs[index], self.reduced[index]
-        view = View.draw(rng, pair.lit, self.crop)
+        view = CropWindow.draw(rng, pair.lit, self.recipe.crop)
         # From here on, `dark` and `lit` are each a crop and a thumbnail, which are lit and coloured alike.
         dark, lit = list(view.cut(pair.dark, reduced_dark)), list(view.cut(pair.lit, reduced_lit))
         other_camera = rng.random() < OTHER_CAMERA_SHARE
         dark, lit = self.light(rng, view, *self.expose(rng, dark, lit, other_camera=other_camera))
         if rng.random() < DUST_SHARE:
             dust = rng.uniform(0.1, 0.5)
-            dark, lit = veiled(dark, dust), veiled(lit, dust)
+            dark, lit = add_haze(dark, dust), add_haze(lit, dust)
         if rng.random() < GLARE_SHARE:
             glares = view.cut_mask(glare(rng))
-            dark, lit = dazzled(dark, glares), dazzled(lit, glares)
+            dark, lit = add_glare(dark, glares), add_glare(lit, glares)
 
         images = [dark[0], lit[0], dark[1], lit[1]]
         if rng.random() < COLOUR_CAST_SHARE:
@@ -142,7 +151,7 @@ class Batches(Dataset[Batch]):
         if not (other_camera and rng.random() < DEEP_SHARE):
             images[0] = cv2.convertScaleAbs(images[0])
             if rng.random() < JPEG_SHARE:
-                images[0] = as_jpeg(rng, images[0])
+                images[0] = add_jpeg_artefacts(rng, images[0])
         images.append(log_lift(rng, images[3]))
 
         placement = view.placement()
@@ -156,18 +165,18 @@ class Batches(Dataset[Batch]):
         self, rng: np.random.Generator, dark: list[Levels], lit: list[Levels], *, other_camera: bool
     ) -> tuple[list[Levels], list[Levels]]:
         if other_camera:
-            if self.painted_share and rng.random() < self.painted_share:
-                lit = [painted(rng, lit[0]), lit[1]]
-            lit = [softened(rng, lit[0]), lit[1]] if rng.random() < SOFT_SHARE else lit
+            if self.recipe.painted_share and rng.random() < self.recipe.painted_share:
+                lit = [add_coloured_strokes(rng, lit[0]), lit[1]]
+            lit = [add_lens_blur(rng, lit[0]), lit[1]] if rng.random() < SOFT_SHARE else lit
             exposure = 2 ** rng.uniform(-4.5, -1.5)
-            dark = [with_noise(rng, exposure * lit[0]), exposure * lit[1]]
+            dark = [add_sensor_noise(rng, exposure * lit[0]), exposure * lit[1]]
         elif rng.random() < RE_EXPOSED_SHARE:
             towards_lit = rng.uniform(-0.3, 0.35)
-            dark = [re_exposed(low, high, towards_lit) for low, high in zip(dark, lit, strict=True)]
+            dark = [re_expose(low, high, towards_lit) for low, high in zip(dark, lit, strict=True)]
         return dark, lit
 
     def light(
-        self, rng: np.random.Generator, view: View, dark: list[Levels], lit: list[Levels]
+        self, rng: np.random.Generator, view: CropWindow, dark: list[Levels], lit: list[Levels]
     ) -> tuple[list[Levels], list[Levels]]:
         """Choose what the camera saw, and what should come out."""
         lighting = rng.choice(list(self.shares), p=list(self.shares.values()))

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from retinex_ros.networks.architecture import PLAIN
-from retinex_ros.networks.light import WHITE
+from retinex_ros.networks.illumination import WHITE
 from retinex_ros.networks.published import PublishedNet
 from retinex_ros.training import losses
 from retinex_ros.training.pairs import Pair
@@ -31,34 +31,32 @@ class Crops(Dataset[Crop]):
     """Flipped at random. Batch number `step` depends only on the seed and the step."""
 
     def __init__(self, pairs: list[Pair], recipe: Recipe) -> None:
-        self.pairs, self.size, self.crop, self.seed = pairs, recipe.batch, recipe.crop, recipe.seed
+        self.pairs = pairs
+        self.recipe = recipe
 
     def __getitem__(self, step: int) -> Crop:
-        rng, crops = np.random.default_rng([self.seed, step]), []
-        for pair in (self.pairs[index] for index in rng.integers(len(self.pairs), size=self.size)):
-            (top, left), (down, across) = (
-                rng.integers(np.subtract(pair.lit.shape[:2], self.crop - 1)),
-                rng.choice([1, -1], 2),
-            )
-            crops.append(
-                [
-                    image[top : top + self.crop, left : left + self.crop][::down, ::across]
-                    for image in (pair.dark, pair.lit)
-                ]
-            )
+        rng = np.random.default_rng([self.recipe.seed, step])
+        side = self.recipe.crop
+        crops = []
+        for index in rng.integers(len(self.pairs), size=self.recipe.batch):
+            pair = self.pairs[index]
+            top, left = rng.integers(np.subtract(pair.lit.shape[:2], side - 1))
+            row_step, column_step = rng.choice([1, -1], 2)
+            window = np.s_[top : top + side, left : left + side]
+            crops.append([image[window][::row_step, ::column_step] for image in (pair.dark, pair.lit)])
         both = torch.from_numpy(np.array(crops)).permute(1, 0, 4, 2, 3) / WHITE
         return Crop(both[0], both[1])
 
 
 def stages_of(network: PublishedNet) -> list[str]:
-    return ["decomposition", *["restoration"] * (network.architecture.preset != PLAIN), "enhancement"]
+    if network.architecture.preset == PLAIN:
+        return ["decomposition", "enhancement"]
+    return ["decomposition", "restoration", "enhancement"]
 
 
 def staged_objective(network: PublishedNet, crop: Crop, stage: str, *, bfloat16: bool) -> Tensor:
-    plain, precision = (
-        network.architecture.preset == PLAIN,
-        torch.autocast(crop.dark.device.type, torch.bfloat16, enabled=bfloat16),
-    )
+    plain = network.architecture.preset == PLAIN
+    precision = torch.autocast(crop.dark.device.type, torch.bfloat16, enabled=bfloat16)
     with precision, torch.set_grad_enabled(stage == "decomposition"):
         (dark_reflectance, dark_light), (lit_reflectance, lit_light) = map(network.decomposition, crop)
     dark, lit = (dark_light, dark_reflectance, crop.dark), (lit_light, lit_reflectance, crop.lit)

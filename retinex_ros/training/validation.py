@@ -4,12 +4,12 @@ import cv2
 import numpy as np
 import torch
 
-from retinex_ros.evaluation.fidelity import psnr
-from retinex_ros.live.frames import Frame
+from retinex_ros.evaluation.full_reference import psnr
+from retinex_ros.image import Frame
 from retinex_ros.live.settings import Settings
 from retinex_ros.networks.presets import Network, graph_of
+from retinex_ros.simulation.lamps import uneven_light
 from retinex_ros.training.inference import enhance_still
-from retinex_ros.training.lamps import uneven_light
 from retinex_ros.training.losses import ssim
 from retinex_ros.training.pairs import Pair
 
@@ -26,7 +26,8 @@ def score(picture: Frame, truth: Frame) -> tuple[float, float]:
 
 def validate(network: Network, pairs: list[Pair]) -> dict[str, float]:
     """Mean PSNR and SSIM on whole frames that are dark, unevenly lit and lit, and the `merit` that ranks weights."""
-    graph, rng = graph_of(network), np.random.default_rng(0)
+    graph = graph_of(network)
+    rng = np.random.default_rng(0)
     scores = []
     for pair in pairs:
         mask = cv2.resize(uneven_light(rng), pair.lit.shape[1::-1])

@@ -3,7 +3,7 @@ import onnx
 import pytest
 
 from retinex_ros import Settings
-from retinex_ros.live.peer import Peer
+from retinex_ros.evaluation.onnx_baseline import OnnxBaseline
 from retinex_ros.shipped import shipped
 
 from support import assert_refused, retinex
@@ -18,7 +18,7 @@ def write_peer(path, shape="1,3,height,width"):
 
 
 def test_a_peer_gets_rgb_and_its_result_is_clipped(tmp_path):
-    peer = Peer(write_peer(tmp_path / "peer.onnx"), Settings(provider="cpu"))
+    peer = OnnxBaseline(write_peer(tmp_path / "peer.onnx"), Settings(provider="cpu"))
     assert peer.enhance(np.array([[[10, 20, 30], [0, 0, 200]]], np.uint8)).tolist() == [[[0, 20, 60], [0, 0, 255]]]
 
 

@@ -68,4 +68,4 @@ def test_an_unused_gpu_is_a_note_and_a_dead_driver_a_fault(unused_gpu):
 
 
 def test_an_engine_cannot_be_prepared_without_tensorrt():
-    assert_refused(retinex("prepare", "640x480", env=os.environ | NO_GPU), "provider tensorrt cannot be had")
+    assert_refused(retinex("prepare", "640x480", env=os.environ | NO_GPU), "provider tensorrt is unavailable")

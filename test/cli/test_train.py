@@ -14,7 +14,7 @@ from retinex_ros.networks.presets import graph_of
 from retinex_ros.training.checkpoints import load_checkpoint
 from retinex_ros.training.inference import enhance_still
 
-from support import CHECKOUT, PATIENCE, SCRIPTS, assert_refused, noise, retinex, retinex_here
+from support import CHECKOUT, SCRIPTS, TIMEOUT_S, assert_refused, noise, retinex, retinex_here
 
 SMALL = ("--batch", "4", "--crop", "32", "--checkpoint-every", "10", "--device", "cpu")
 SHORT_RUN = (*SMALL, "--steps", "80", "--widths", "16,8", "--enhancement-width", "8")
@@ -47,7 +47,7 @@ def test_training_learns_and_the_export_runs(finished, tmp_path):
 
 def test_a_killed_run_resumes_to_the_same_weights(finished, pair_folders, tmp_path):
     process = subprocess.Popen([SCRIPTS / "retinex", "train", *pair_folders, tmp_path, *SHORT_RUN])
-    deadline = time.monotonic() + 2 * PATIENCE
+    deadline = time.monotonic() + 2 * TIMEOUT_S
     while not (tmp_path / "last.pt").exists() and time.monotonic() < deadline:
         time.sleep(0.01)
     process.kill()
@@ -101,16 +101,24 @@ def test_a_damaged_checkpoint_is_named(finished, tmp_path):
         assert_refused(retinex("export", tmp_path / "bad.pt", tmp_path / "model.onnx"), "bad.pt is damaged")
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_an_earlier_checkpoint_gives_its_picture_and_resumes(pair_folders, tmp_path, version):
-    run = shutil.copytree(CHECKOUT / f"test/training/format_{version}", tmp_path / "run")
+def test_a_checkpoint_from_0_4_0_gives_its_picture_resumes_and_exports(pair_folders, tmp_path):
+    run = shutil.copytree(CHECKOUT / "test/training/format_3", tmp_path / "run")
     dark, expected = np.hsplit(cv2.imread(str(run / "before_and_after.png")), 2)
-    picture = enhance_still(graph_of(load_checkpoint(run / "last.pt")[0]), dark, Settings(shadow_lift=0))
+    picture = enhance_still(graph_of(load_checkpoint(run / "last.pt")[0]), dark, Settings())
     assert cv2.absdiff(picture, expected).max() <= 1
-    recipe = ["--steps", 64, "--batch", 4, "--crop", 32, "--learning-rate", 0.01]
-    shape = ["--widths", "4,2", "--decomposition-width", 2, "--enhancement-width", 2, "--no-attention"]
-    # The second stands for a run that began from an earlier release's shipped weights.
-    start = shape if version == 1 else ["--start-from", "shipped"]
-    result = retinex_here("train", *pair_folders, run, "--resume", *recipe, *start)
+    assert retinex_here("export", run / "last.pt", tmp_path / "model.onnx").returncode == 0
+    recipe = ["--steps", 24, "--batch", 4, "--crop", 32, "--learning-rate", 0.01]
+    # As for a run that began from an earlier release's shipped weights, whose architecture it must keep.
+    result = retinex_here("train", *pair_folders, run, "--resume", *recipe, "--start-from", "shipped")
     assert result.returncode == 0, result.stderr
-    assert [entry["step"] for entry in log(run)] == [60, 64]
+    assert [entry["step"] for entry in log(run)] == [20, 24]
+
+
+@pytest.mark.parametrize(("version", "marks"), [(1, {}), (2, {}), (3, {"first_form": True})])
+def test_a_network_from_before_0_4_0_is_refused_with_the_way_out(tmp_path, version, marks):
+    contents = torch.load(CHECKOUT / "test/training/format_3/last.pt", weights_only=True)
+    contents["retinex_ros.format"] = version
+    contents["architecture"] |= marks
+    torch.save(contents, tmp_path / "old.pt")
+    result = retinex_here("export", tmp_path / "old.pt", tmp_path / "model.onnx")
+    assert_refused(result, "export it with retinex_ros 0.4.0")

@@ -9,12 +9,12 @@ from scipy import sparse
 from scipy.io import savemat
 
 from retinex_ros import RetinexError
-from retinex_ros.evaluation.blind import load_scorers
-from retinex_ros.evaluation.contrast import equalised
-from retinex_ros.evaluation.motion import Motion
-from retinex_ros.evaluation.naturalness import fit_bell
+from retinex_ros.evaluation.ceiq import equalised
+from retinex_ros.evaluation.comparison import Scored, in_clips
+from retinex_ros.evaluation.feature_tracking import Motion
+from retinex_ros.evaluation.niqe_brisque import fit_bell
+from retinex_ros.evaluation.no_reference import load_scorers
 from retinex_ros.evaluation.summary import columns_of, verdicts
-from retinex_ros.evaluation.trial import Scored, in_clips
 
 from sequences import exposed, noisy, pan
 from support import SHARED, needs_shared, noise

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from retinex_ros import Enhancer, RetinexError, Settings
-from retinex_ros.live.gpu import find_gpu
-from retinex_ros.live.providers import check
-from retinex_ros.live.runtime import STEADY_FRAMES
-from retinex_ros.media.tunnel import Tunnel
+from retinex_ros.inference.gpu import find_gpu
+from retinex_ros.inference.providers import check
+from retinex_ros.inference.runtime import RUNS_BEFORE_FIXED_SHAPE
+from retinex_ros.simulation.tunnel import Tunnel
 
 SIZE = (480, 640, 3)
 RNG, TUNNEL = np.random.default_rng(0), Tunnel()
@@ -47,7 +47,7 @@ def on_cpu():
 def test_a_stream_flows_until_it_reaches_the_fast_path(provider, cache, on_cpu):
     enhancer, frame = Enhancer(Settings(provider=provider, engine_cache=str(cache))), FRAMES["tunnel"]
     expected, count = on_cpu(frame), 0
-    while (count := count + 1) <= 2 * STEADY_FRAMES or enhancer.building:
+    while (count := count + 1) <= 2 * RUNS_BEFORE_FIXED_SHAPE or enhancer.building:
         assert cv2.PSNR(enhancer.enhance(frame), expected) > 45
         time.sleep(0.1)
     assert (enhancer.provider, enhancer.fallback) == (provider, "")

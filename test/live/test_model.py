@@ -47,7 +47,7 @@ def test_an_unusable_model_gives_one_line(tmp_path, capfd, contents, words):
 def test_without_cuda_auto_takes_the_cpu_and_cuda_is_an_error():
     assert Enhancer().provider == "cpu"
     for provider in ("cuda", "tensorrt"):
-        with pytest.raises(RetinexError, match=f"provider {provider} cannot be had.*pip install.*onnxruntime-gpu"):
+        with pytest.raises(RetinexError, match=f"provider {provider} is unavailable.*pip install.*onnxruntime-gpu"):
             Enhancer(Settings(provider=provider))
 
 

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from retinex_ros import RetinexError, Settings
-from retinex_ros.nodes.enhance_settings import EnhanceSettings
+from retinex_ros.nodes.enhance.settings import EnhanceSettings
 from retinex_ros.shipped import shipped
 
 

@@ -4,10 +4,10 @@ import pytest
 import torch
 from torch import nn
 
-from retinex_ros.networks.adaptation import STATE_LENGTH, adapt
 from retinex_ros.networks.architecture import Architecture
 from retinex_ros.networks.attention import Cbam
 from retinex_ros.networks.blocks import Blocks, resize, write_blocks
+from retinex_ros.networks.exposure_filter import STATE_LENGTH, filter_exposure
 from retinex_ros.networks.presets import network_of
 from retinex_ros.networks.restoration import cosine_basis
 from retinex_ros.networks.retinex import Light, RetinexNet
@@ -65,31 +65,30 @@ def test_cbam_only_weakens_features_and_sees_only_its_surroundings():
     torch.testing.assert_close(cbam(features)[..., :20], weighted[..., :20])
 
 
-def relit_levels(levels, *, illumination, gain, bend=1, **form):
+def relit_levels(levels, *, illumination, gain, **form):
     network = RetinexNet(Architecture(**form))
     pixels = torch.tensor(levels).reshape(-1, 1, 1, 1).repeat(1, 16, 16, 3) + network.offset
-    planes = (math.log((illumination + network.offset) / 255), math.log(gain), bend, 0)
+    planes = (math.log((illumination + network.offset) / 255), math.log(gain), 0)
     light = Light(*(torch.full((len(levels), 1, 4, 4), float(value)) for value in planes))
     return network.relight(pixels, network.blocks.means(pixels), light)[0].mean((1, 2, 3)).tolist()
 
 
-@pytest.mark.parametrize("form", [{}, {"curve": False, "bend": 0}, {"first_form": True, "bend": 0.5}])
+@pytest.mark.parametrize("form", [{}, {"curve": False}])
 def test_relighting_stops_short_of_white_and_never_darkens_for_it(form):
     assert relit_levels([4.5, 200, 255], illumination=4.5, gain=10, **form) == pytest.approx([48, 254, 255], abs=3.5)
 
 
-@pytest.mark.parametrize("first_form", [False, True])
-def test_the_added_light_follows_the_square_root_of_the_level(first_form):
-    levels = relit_levels([0.5, 3.5, 15.5], illumination=3.5, gain=11, first_form=first_form)
+def test_the_added_light_follows_the_square_root_of_the_level():
+    levels = relit_levels([0.5, 3.5, 15.5], illumination=3.5, gain=11)
     assert levels == pytest.approx([21, 44, 96], abs=0.6)
 
 
-def test_a_change_of_mind_is_held_back_only_where_the_light_is_as_it_was():
-    light, chosen = torch.full((1, 1, 48, 72), -3.0), torch.ones(1, 2, 48, 72)
-    _, state = adapt(torch.zeros(STATE_LENGTH), light, chosen, torch.tensor(1.0))
+def test_a_change_of_gain_is_held_back_only_where_the_light_is_as_it_was():
+    light, chosen = torch.full((1, 1, 48, 72), -3.0), torch.ones(1, 1, 48, 72)
+    _, state = filter_exposure(torch.zeros(STATE_LENGTH), light, chosen, torch.tensor(1.0))
     light[..., 54:] = -1
-    chosen = torch.where(light > -2, 0.0, 1.2).expand(1, 2, 48, 72)
-    steadied, _ = adapt(state, light, chosen, torch.tensor(0.01))
-    assert (steadied[..., :48] - 1).abs().max() < 0.01
+    chosen = torch.where(light > -2, 0.0, 1.2)
+    filtered, _ = filter_exposure(state, light, chosen, torch.tensor(0.01))
+    assert (filtered[..., :48] - 1).abs().max() < 0.01
     # The lamp's own part takes its new gain, moved only as the rest was.
-    assert (steadied[..., 54:] + 0.2).abs().max() < 0.02
+    assert (filtered[..., 54:] + 0.2).abs().max() < 0.02

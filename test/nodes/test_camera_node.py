@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from retinex_ros.media.tunnel import Tunnel
+from retinex_ros.simulation.tunnel import Tunnel
 
 from support import decode, noise
 

@@ -4,7 +4,7 @@ import numpy as np
 from rcl_interfaces.srv import DescribeParameters
 
 from retinex_ros import Enhancer, Settings
-from retinex_ros.nodes.enhance_settings import EnhanceSettings
+from retinex_ros.nodes.enhance.settings import EnhanceSettings
 
 from support import decode, message_of
 

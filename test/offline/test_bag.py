@@ -13,8 +13,8 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from sensor_msgs.msg import CameraInfo, Image
 
 from retinex_ros import Enhancer, RetinexError
-from retinex_ros.offline.ahead import DEPTH, ahead
 from retinex_ros.offline.bag import output_names
+from retinex_ros.offline.prefetch import DEPTH, ahead
 
 from recordings import FRAMES, STAMPS, messages, write_bag, write_camera_bag
 from support import SHARED, assert_refused, decode, needs_shared, retinex_here

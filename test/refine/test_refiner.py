@@ -4,8 +4,8 @@ import pytest
 
 from retinex_ros import Refiner, RefineSettings, RetinexError
 from retinex_ros.refine.detail import with_detail
-from retinex_ros.refine.evening import at_exposure, even_out, exposure_of
 from retinex_ros.refine.fit import fit
+from retinex_ros.refine.tone_mapping import at_exposure, even_out, exposure_of
 
 from support import noise
 

@@ -1,0 +1,91 @@
+"""camera_node: plays an image, a folder, a video, a bag or the rendered tunnel as a camera."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+from rclpy.duration import Duration
+from rclpy.node import Node
+
+from retinex_ros.config_field import check_settings, setting
+from retinex_ros.image import MAX_SIDES, MIN_SIDE, check_size
+from retinex_ros.media.bags import is_bag
+from retinex_ros.media.sources import open_source, tunnel_source
+from retinex_ros.nodes.camera.players import DEFAULT_RATE, BagPlayer, FramePlayer, Step
+from retinex_ros.ros.parameters import declare
+from retinex_ros.ros.runner import Finished, every, run_node
+from retinex_ros.ros.topics import resolve_topic
+from retinex_ros.simulation.tunnel import Tunnel
+
+LAST_FRAME_PATIENCE = Duration(seconds=1)
+# Seconds. A subscriber learns of a publisher a little after the publisher learns of it.
+SUBSCRIBER_POLL, DISCOVERY_MARGIN = 0.1, 0.3
+
+
+@dataclass(frozen=True, kw_only=True)
+class CameraSettings:
+    source: str = setting("", "an image, a folder of images, a video or a bag; empty for the rendered tunnel")
+    topic: str = setting("", "the bag's image topic to play; empty for its first camera")
+    output: str = setting("camera/image_raw", "the topic for the frames")
+    frame_id: str = setting("camera", "the frame_id of each header; a bag keeps its own")
+    rate: float = setting(0.0, "frames a second; 0 is a video's or a bag's own pace, or else 30", span=(0, 1000))
+    loop: bool = setting(True, "start again at the end; otherwise wait for a subscriber, play once and exit")
+    clock: bool = setting(False, "publish a bag's time on /clock")
+    width: int = setting(640, "the tunnel's width", span=(MIN_SIDE, MAX_SIDES[0]))
+    height: int = setting(480, "the tunnel's height", span=(MIN_SIDE, MAX_SIDES[0]))
+    seed: int = setting(0, "the tunnel's rock and noise", span=(0, 2**32))
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+        check_size(self.width, self.height)
+
+
+def make_player(node: Node, settings: CameraSettings) -> BagPlayer | FramePlayer:
+    path, output = Path(settings.source).expanduser(), settings.output
+    resolve_topic(node, output)
+    if not settings.source:
+        tunnel = Tunnel(width=settings.width, height=settings.height, seed=settings.seed)
+        source = tunnel_source(tunnel, settings.rate or DEFAULT_RATE)
+    elif is_bag(path):
+        return BagPlayer(node, path, settings.topic, output, rate=settings.rate, clock=settings.clock)
+    else:
+        source = open_source(path)
+    return FramePlayer(node, source, output, rate=settings.rate, frame_id=settings.frame_id)
+
+
+class Camera:
+    def __init__(self, node: Node) -> None:
+        settings = declare(node, CameraSettings)
+        self._player = player = make_player(node, settings)
+        plays = itertools.count() if settings.loop else range(1)
+        self._steps: Iterator[Step] = (step for _ in plays for step in player.play())
+        self._send: Callable[[], None] | None = None
+        self._started, self._due = settings.loop, time.monotonic()
+        self._timer = every(node, SUBSCRIBER_POLL, self._advance)
+        topic = player.outlet.publisher.topic_name
+        node.get_logger().info(f"ready: {settings.source or 'the rendered tunnel'} -> {topic} {player.pace}")
+
+    def _advance(self) -> None:
+        if not self._started:
+            self._started, self._due = self._player.outlet.watched, time.monotonic() + DISCOVERY_MARGIN
+            return
+        if self._send:
+            self._send()
+        step = next(self._steps, None)
+        if step is None:
+            self._player.outlet.publisher.wait_for_all_acked(LAST_FRAME_PATIENCE)
+            raise Finished
+        # A player that has fallen behind goes on from now, since a burst would only be dropped.
+        now, self._send = time.monotonic(), step.send
+        self._due = max(self._due + step.pause, now)
+        self._timer.timer_period_ns = round(1e9 * (self._due - now))
+        self._timer.reset()
+
+
+def main() -> int:
+    # Spread over every core, the rendering would stall the threads of the node that it feeds.
+    cv2.setNumThreads(1)
+    return run_node("camera_node", Camera)

@@ -1,0 +1,1 @@
+"""What the nodes share, using only what Humble's rclpy has too."""

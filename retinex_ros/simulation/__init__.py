@@ -1,0 +1,1 @@
+"""Synthetic scenes, lamps and sensors, for the demo, training and the tests."""
