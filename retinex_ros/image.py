@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from retinex_ros.errors import RetinexError
 
+Array = NDArray[Any]
 # Mono (height, width) or BGR (height, width, 3), in uint8 or uint16.
-Frame = NDArray[Any]
+Frame = Array
 
 MIN_SIDE = 16
 # DCI 8K, either way up.

@@ -15,9 +15,8 @@ SOCKET_BUFFER_LIMIT, ENOUGH_SOCKET_BUFFER = Path("/proc/sys/net/core/rmem_max"),
 
 def is_local(environment: Mapping[str, str]) -> bool:
     """Whether ROS is kept to this host."""
-    return (
-        environment.get("ROS_LOCALHOST_ONLY") == "1" or environment.get("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST"
-    )
+    discovery_range = environment.get("ROS_AUTOMATIC_DISCOVERY_RANGE")
+    return environment.get("ROS_LOCALHOST_ONLY") == "1" or discovery_range == "LOCALHOST"
 
 
 def profile_for(environment: Mapping[str, str]) -> Path:
@@ -35,7 +34,7 @@ def large_image_variables(environment: Mapping[str, str]) -> dict[str, str]:
 
 
 def small_socket_buffer() -> str:
-    """The trouble and its cure, or nothing if the kernel allows enough."""
+    """The trouble and its fix, or nothing if the kernel allows enough."""
     if not SOCKET_BUFFER_LIMIT.exists() or (limit := int(SOCKET_BUFFER_LIMIT.read_text())) >= ENOUGH_SOCKET_BUFFER:
         return ""
     return (

@@ -1,4 +1,4 @@
-"""Print versions, run a frame on each provider, and name each problem with its cure."""
+"""Print versions, run a frame on each provider, and name each problem with its fix."""
 
 from argparse import ArgumentParser, Namespace
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from retinex_ros.cli.flags import add_flags, given
 from retinex_ros.cli.outputs import check_output, check_output_folder, mark_output_folder
-from retinex_ros.cli.progress import Faults, note_strays, progress, say
+from retinex_ros.cli.progress import Faults, note_skipped, progress, say
 from retinex_ros.errors import RetinexError
 from retinex_ros.files import write_atomically
 from retinex_ros.live.enhancer import Enhancer
@@ -15,12 +15,12 @@ from retinex_ros.live.settings import Settings
 from retinex_ros.media import bags, images, video
 from retinex_ros.media.bag_writer import check_replaceable, in_format_of
 from retinex_ros.media.decoder import DecoderSettings
-from retinex_ros.media.footage import Footage, FootageSettings, open_footage
+from retinex_ros.media.sources import Source, SourceSettings, open_source
 from retinex_ros.media.video_writer import CODECS
 from retinex_ros.memory import keep_freed_frames
-from retinex_ros.offline.bag import enhance_bag, plan_routes
+from retinex_ros.offline.bag import enhance_bag, plan_topics
 from retinex_ros.offline.pictures import enhanced, image_file, into_folder, into_video
-from retinex_ros.offline.prefetch import ahead
+from retinex_ros.offline.prefetch import prefetch
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,7 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--topic", dest="topics", action="append", default=[], help="a bag's image topic, in place of all its cameras"
     )
     reading.add_argument("--raw", action="store_true", help="write a compressed camera's pictures uncompressed")
-    add_flags(reading, FootageSettings, without=("topic",))
+    add_flags(reading, SourceSettings, without=("topic",))
 
 
 def bag_to_bag(arguments: Namespace, settings: Settings, faults: Faults) -> None:
@@ -43,18 +43,18 @@ def bag_to_bag(arguments: Namespace, settings: Settings, faults: Faults) -> None
         raise RetinexError(f"to look at a bag, write a video such as {target.with_suffix('.mp4')}")
     check_output(target, source, force=arguments.force or (target.is_dir() and not any(target.iterdir())))
     check_replaceable(target)
-    routes = plan_routes(source, arguments.topics, raw=arguments.raw)
+    cameras = plan_topics(source, arguments.topics, raw=arguments.raw)
     decoding = DecoderSettings(**given(arguments, DecoderSettings))
-    for route in routes:
-        print(f"{route.source} -> {route.image.name}", flush=True)
+    for camera in cameras:
+        print(f"{camera.source} -> {camera.image.name}", flush=True)
     with ExitStack() as stack:
         converted = stack.enter_context(in_format_of(target, source))
         with bags.reading(converted) as reader:
             bar = stack.enter_context(progress(None, reader.message_count, "message"))
-        enhance_bag(converted, target, routes, (settings, decoding), faults, bar.update)
+        enhance_bag(converted, target, cameras, settings, decoding, faults, bar.update)
 
 
-def choose_target(arguments: Namespace, footage: Footage) -> Path:
+def choose_target(arguments: Namespace, footage: Source) -> Path:
     source, target = arguments.input, arguments.output
     if video.is_video(target):
         if target.suffix.lower() not in CODECS:
@@ -74,32 +74,33 @@ def choose_target(arguments: Namespace, footage: Footage) -> Path:
     return Path(target)
 
 
-def footage_to_pictures(arguments: Namespace, settings: Settings, faults: Faults) -> None:
+def source_to_pictures(arguments: Namespace, settings: Settings, faults: Faults) -> None:
     source, to_video = arguments.input, video.is_video(arguments.output)
     if len(arguments.topics) > 1:
         raise RetinexError("only a bag can hold more than one topic")
-    reading = FootageSettings(**given(arguments, FootageSettings))
+    reading = SourceSettings(**given(arguments, SourceSettings))
     reading = replace(reading, topic="".join(arguments.topics), sequence=reading.sequence or to_video)
-    footage = open_footage(source, reading, faults, without=arguments.output)
+    footage = open_source(source, reading, faults, without=arguments.output)
     target = choose_target(arguments, footage)
-    note_strays(footage.strays)
+    note_skipped(footage.skipped)
     if video.is_video(source) and video.has_sound(source):
         say(f"the sound of {source} is not copied")
-    pictures = enhanced(footage.takes, Enhancer(settings), faults, side_by_side=arguments.side_by_side)
-    with ahead(pictures) as ready, progress(ready, footage.length, "frame") as watched:
+    pictures = enhanced(footage.frames, Enhancer(settings), faults, side_by_side=arguments.side_by_side)
+    with prefetch(pictures) as ready, progress(ready, footage.length, "frame") as counted:
         if video.is_video(target):
-            into_video(watched, footage, target)
+            into_video(counted, footage, target)
         elif source.is_dir():
-            into_folder(watched, target)
+            into_folder(counted, target)
             mark_output_folder(target, source)
         else:
-            for take in watched:
-                write_atomically(target, image_file(take, target.suffix))
+            for stamped in counted:
+                write_atomically(target, image_file(stamped, target.suffix))
 
 
 def run(arguments: Namespace) -> None:
     keep_freed_frames()
     settings, faults = Settings(**given(arguments, Settings)), Faults()
     as_bag = bags.is_bag(arguments.input) and not video.is_video(arguments.output)
-    (bag_to_bag if as_bag else footage_to_pictures)(arguments, settings, faults)
+    enhance = bag_to_bag if as_bag else source_to_pictures
+    enhance(arguments, settings, faults)
     faults.check()

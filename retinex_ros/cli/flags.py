@@ -10,21 +10,18 @@ def add_flags(parser: _ActionsContainer, settings_class: Any, *, without: tuple[
     for entry in fields(settings_class):
         if entry.name in without:
             continue
-        flag, description = "--" + entry.name.replace("_", "-"), entry.metadata["description"]
+        flag = "--" + entry.name.replace("_", "-")
+        help_text = entry.metadata["description"]
         if isinstance(entry.default, bool):
-            parser.add_argument(flag, action=BooleanOptionalAction, default=entry.default, help=description)
+            parser.add_argument(flag, action=BooleanOptionalAction, default=entry.default, help=help_text)
         else:
-            description += "" if entry.default == "" else f" (default {entry.default})"
+            help_text += "" if entry.default == "" else f" (default {entry.default})"
             choices = entry.metadata.get("choices")
-            parser.add_argument(
-                flag, type=type(entry.default), default=entry.default, choices=choices, help=description
-            )
+            parser.add_argument(flag, type=type(entry.default), default=entry.default, choices=choices, help=help_text)
 
 
-def add_peers(parser: _ActionsContainer, description: str) -> None:
-    parser.add_argument(
-        "--against", type=Path, nargs="+", action="extend", default=[], metavar="PEER.onnx", help=description
-    )
+def add_baselines(parser: _ActionsContainer, help_text: str) -> None:
+    parser.add_argument("--against", type=Path, nargs="+", action="extend", default=[], metavar="ONNX", help=help_text)
 
 
 def given(arguments: Namespace, settings_class: Any) -> dict[str, Any]:

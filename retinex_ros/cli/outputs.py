@@ -32,9 +32,8 @@ def check_output_folder(target: Path, source: Path, files: Sequence[Path], *, fo
     if not target.exists():
         return
     if not target.is_dir() or target.samefile(source):
-        raise RetinexError(
-            f"{target} is {'the input, which is never overwritten' if target.is_dir() else 'not a folder'}"
-        )
+        problem = "the input, which is never overwritten" if target.is_dir() else "not a folder"
+        raise RetinexError(f"{target} is {problem}")
     if is_inside(target, source) and any(map(is_image, target.rglob("*"))) and not (target / MARKER).exists():
         raise RetinexError(f"{target} holds some of the input, which is never overwritten")
     inputs = {path.resolve() for path in files}

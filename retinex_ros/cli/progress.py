@@ -11,7 +11,7 @@ from retinex_ros.errors import RetinexError
 
 # Seconds. A short job shows no bar.
 DELAY = 0.5
-MOST_STRAYS_NAMED = 5
+MAX_NAMED_FILES = 5
 
 
 def progress(items: Iterable[Any] | None, total: int | None, unit: str, *, leave: bool = True) -> "tqdm[Any]":
@@ -24,10 +24,10 @@ def say(text: str) -> None:
     tqdm.write(text, file=sys.stderr)
 
 
-def note_strays(strays: Sequence[Path]) -> None:
-    if strays:
-        more = f" and {len(strays) - MOST_STRAYS_NAMED} more" if len(strays) > MOST_STRAYS_NAMED else ""
-        say(f"skipping what is not a readable image: {', '.join(map(str, strays[:MOST_STRAYS_NAMED]))}{more}")
+def note_skipped(skipped: Sequence[Path]) -> None:
+    if skipped:
+        more = f" and {len(skipped) - MAX_NAMED_FILES} more" if len(skipped) > MAX_NAMED_FILES else ""
+        say(f"skipping what is not a readable image: {', '.join(map(str, skipped[:MAX_NAMED_FILES]))}{more}")
 
 
 class Faults:

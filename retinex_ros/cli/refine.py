@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 from retinex_ros.cli.flags import add_flags, given
 from retinex_ros.cli.outputs import check_output
-from retinex_ros.cli.progress import Faults, note_strays, progress, say
+from retinex_ros.cli.progress import Faults, note_skipped, progress, say
 from retinex_ros.errors import RetinexError, require
 from retinex_ros.files import write_atomically
-from retinex_ros.keyframes.gathering import copy_keyframes, select_keyframes, store_stills
+from retinex_ros.keyframes.ingest import copy_keyframes, select_keyframes, store_stills
 from retinex_ros.keyframes.settings import SelectionSettings
 from retinex_ros.keyframes.store import REFINEMENT, Store, read_record
-from retinex_ros.media.footage import FootageSettings, open_footage
 from retinex_ros.media.images import is_image, read_image, write_image
+from retinex_ros.media.sources import SourceSettings, open_source
 from retinex_ros.refine.settings import RefineSettings
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--components", action="store_true", help="save CGNet's illumination, reflectance and losses")
     add_flags(parser, RefineSettings, without=("adaptation_time", "precision", "engine_cache"))
     add_flags(parser.add_argument_group("choosing keyframes from a sequence, a video or a bag"), SelectionSettings)
-    add_flags(parser.add_argument_group("folders and bags"), FootageSettings)
+    add_flags(parser.add_argument_group("folders and bags"), SourceSettings)
 
 
 def make_refiner(settings: RefineSettings) -> "Refiner":
@@ -47,10 +47,11 @@ def refine_image(arguments: Namespace, settings: RefineSettings) -> None:
     from retinex_ros.refine.contact_sheet import sheet_of_image
     from retinex_ros.refine.stored import COMPONENTS, component_files
 
-    extras = {name: target.with_name(f"{target.stem}.{name}") for name in ("html", *COMPONENTS * arguments.components)}
+    suffixes = ("html", *COMPONENTS) if arguments.components else ("html",)
+    extras = {name: target.with_name(f"{target.stem}.{name}") for name in suffixes}
     for path in extras.values():
         check_output(path, source, force=arguments.force)
-    with progress(None, settings.most_steps if settings.paper else None, "step", leave=False) as steps:
+    with progress(None, settings.max_steps if settings.paper else None, "step", leave=False) as steps:
         refinement = refiner.process(frame, steps.update if settings.paper else lambda: None)
     files = component_files(refinement) if arguments.components else {}
     files["html"] = sheet_of_image(source.name, frame, refiner.enhancer.enhance(frame), refinement.picture)
@@ -61,17 +62,17 @@ def refine_image(arguments: Namespace, settings: RefineSettings) -> None:
 
 def gather(arguments: Namespace, store: Store, faults: Faults) -> Iterator[str]:
     """Check the input now, and put its keyframes into the store as the names are asked for."""
-    source, selection = Store(arguments.input), SelectionSettings(**given(arguments, SelectionSettings))
+    source = Store(arguments.input)
+    selection = SelectionSettings(**given(arguments, SelectionSettings))
     if names := source.names():
         return copy_keyframes(progress(names, len(names), "keyframe", leave=False), source, store, faults)
-    footage = open_footage(
-        arguments.input, FootageSettings(**given(arguments, FootageSettings)), faults, without=store.path
-    )
-    note_strays(footage.strays)
+    reading = SourceSettings(**given(arguments, SourceSettings))
+    footage = open_source(arguments.input, reading, faults, without=store.path)
+    note_skipped(footage.skipped)
     if store.path.exists() and store.path.samefile(arguments.input):
         raise RetinexError(f"{store.path} is the input: choose another folder")
-    takes = progress(footage.takes, footage.length, "frame", leave=False)
-    return select_keyframes(takes, store, selection) if footage.rate else store_stills(takes, store)
+    frames = progress(footage.frames, footage.length, "frame", leave=False)
+    return select_keyframes(frames, store, selection) if footage.rate else store_stills(frames, store)
 
 
 def unfinished(names: list[str], store: Store, arguments: Namespace, settings: RefineSettings) -> list[str]:
@@ -84,12 +85,10 @@ def unfinished(names: list[str], store: Store, arguments: Namespace, settings: R
         except RetinexError:
             continue  # The contact sheet reads it too, and names it.
         if changed := [key for key, value in settings.recorded().items() if before.get(key, value) != value]:
-            raise RetinexError(
-                f"{store.path} was refined with other {', '.join(changed)}: add --force, or choose another folder"
-            )
-    return [
-        name for name in names if name not in finished or (arguments.components and not store.holds(name, "loss.csv"))
-    ]
+            advice = "add --force, or choose another folder"
+            raise RetinexError(f"{store.path} was refined with other {', '.join(changed)}: {advice}")
+    complete = {name for name in finished if not arguments.components or store.holds(name, "loss.csv")}
+    return [name for name in names if name not in complete]
 
 
 def refine_many(arguments: Namespace, settings: RefineSettings) -> None:
@@ -104,7 +103,7 @@ def refine_many(arguments: Namespace, settings: RefineSettings) -> None:
         names = list(dict.fromkeys(gathering))
         left = unfinished(names, store, arguments, settings)
         # The paper's fit takes minutes, so its bar counts steps.
-        steps, unit = (settings.most_steps, "step") if settings.paper else (1, "keyframe")
+        steps, unit = (settings.max_steps, "step") if settings.paper else (1, "keyframe")
         with progress(None, steps * len(left), unit) as bar:
             for done, name in enumerate(left, 1):
                 try:
@@ -122,4 +121,5 @@ def refine_many(arguments: Namespace, settings: RefineSettings) -> None:
 
 def run(arguments: Namespace) -> None:
     settings = RefineSettings(**given(arguments, RefineSettings))
-    (refine_image if is_image(arguments.output) else refine_many)(arguments, settings)
+    refine = refine_image if is_image(arguments.output) else refine_many
+    refine(arguments, settings)

@@ -1,4 +1,4 @@
-"""Each check, with the cure for what it finds."""
+"""Each check, with the fix for what it finds."""
 
 import os
 import platform
@@ -37,9 +37,8 @@ def listed(versions: dict[str, str]) -> str:
 
 def system() -> Iterator[Finding]:
     versions = {"Python": platform.python_version()} | installed("retinex_ros", "rclpy", "torch")
-    yield Finding(
-        OK, "system", f"{platform.machine()}, {listed(versions)}, ROS {os.environ.get('ROS_DISTRO', 'not sourced')}"
-    )
+    distribution = os.environ.get("ROS_DISTRO", "not sourced")
+    yield Finding(OK, "system", f"{platform.machine()}, {listed(versions)}, ROS {distribution}")
     if JETSON_RELEASE.exists():
         yield Finding(OK, "jetson", JETSON_RELEASE.read_text().splitlines()[0].lstrip("# "))
     worked, text = probes.run("libraries")
@@ -71,9 +70,8 @@ def ros() -> Iterator[Finding]:
         yield Finding(NOTE, "ros", "rclpy is not found, so only Python and the command work: source ROS's setup.bash")
         return
     if not find_spec("cv_bridge"):
-        yield Finding(
-            NOTE, "cv_bridge", "missing, and needed by camera_node: sudo apt install ros-$ROS_DISTRO-cv-bridge"
-        )
+        fix = "sudo apt install ros-$ROS_DISTRO-cv-bridge"
+        yield Finding(NOTE, "cv_bridge", f"missing, and needed by camera_node: {fix}")
     else:
         worked, text = probes.run("cv_bridge")
         yield Finding(OK, "cv_bridge", text) if worked else Finding(FAULT, "cv_bridge", f"{text}: {PINS}")
@@ -86,14 +84,11 @@ def ros() -> Iterator[Finding]:
 def fast_dds() -> Iterator[Finding]:
     paths = {os.environ[name] for name in PROFILE_VARIABLES if os.environ.get(name)}
     if absent := [path for path in paths if not Path(path).is_file()]:
-        yield Finding(
-            FAULT, "dds", f"the profile {absent[0]} does not exist: correct or unset {', '.join(PROFILE_VARIABLES)}"
-        )
+        fix = f"correct or unset {', '.join(PROFILE_VARIABLES)}"
+        yield Finding(FAULT, "dds", f"the profile {absent[0]} does not exist: {fix}")
     elif variables := large_image_variables(os.environ):
-        export = " ".join(f"{name}={path}" for name, path in variables.items())
-        yield Finding(
-            NOTE, "dds", f"no profile, so a camera started from this shell loses large frames: export {export}"
-        )
+        fix = "export " + " ".join(f"{name}={path}" for name, path in variables.items())
+        yield Finding(NOTE, "dds", f"no profile, so a camera started from this shell loses large frames: {fix}")
     else:
         yield Finding(OK, "dds", ", ".join(paths) or "set up by FASTDDS_BUILTIN_TRANSPORTS or the working folder")
     if SHARED_MEMORY.is_dir() and (free := shutil.disk_usage(SHARED_MEMORY).free) < ENOUGH_SHARED_MEMORY:

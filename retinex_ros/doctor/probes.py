@@ -1,4 +1,4 @@
-"""Trials that each run in a process of their own, because a broken library can crash the one that loads it."""
+"""Probes that each run in a process of their own, because a broken library can crash the one that loads it."""
 
 import subprocess
 import sys
@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from retinex_ros.errors import RetinexError, one_line
 
-# Seconds. A Jetson can take many minutes over an engine.
-PATIENCE = 1800
+# A Jetson can take many minutes over an engine.
+PROBE_TIMEOUT_S = 1800
 TIMED_FRAMES = 10
 
 
@@ -44,9 +44,8 @@ def provider(name: str) -> str:
     milliseconds = 1000 * (time.perf_counter() - start) / TIMED_FRAMES
     if enhancer.fallback or not pictures[-1].mean() > 2 * dark.mean():
         raise RetinexError(enhancer.fallback or "it ran, but did not brighten a dark frame")
-    return f"a 640x480 frame in {milliseconds:.1f} ms" + (
-        f", TensorRT {tensorrt_version()}" if name == "tensorrt" else ""
-    )
+    version = f", TensorRT {tensorrt_version()}" if name == "tensorrt" else ""
+    return f"a 640x480 frame in {milliseconds:.1f} ms{version}"
 
 
 def cv_bridge() -> str:
@@ -61,11 +60,10 @@ def cv_bridge() -> str:
 
 def run(name: str, *arguments: str) -> Outcome:
     try:
-        done = subprocess.run(
-            [sys.executable, "-m", __name__, name, *arguments], capture_output=True, text=True, timeout=PATIENCE
-        )
+        command = [sys.executable, "-m", __name__, name, *arguments]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=PROBE_TIMEOUT_S)
     except subprocess.TimeoutExpired:
-        return Outcome(False, f"gave no answer in {PATIENCE} s")
+        return Outcome(False, f"gave no answer in {PROBE_TIMEOUT_S} s")
     last_line = (done.stderr if done.returncode else done.stdout).removesuffix("\n").rpartition("\n")[2]
     return Outcome(not done.returncode, f"crashed with signal {-done.returncode}" if done.returncode < 0 else last_line)
 

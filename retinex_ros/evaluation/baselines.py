@@ -1,4 +1,4 @@
-"""The ways to brighten a frame that are compared."""
+"""The baselines that our model is compared with."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -25,15 +25,15 @@ def clahe(frame: Frame) -> Frame:
     return np.asarray(cv2.cvtColor(cv2.merge([equaliser.apply(lightness), *colour]), cv2.COLOR_LAB2BGR))
 
 
-def timeless(enhance: Callable[[Frame], Frame]) -> Method:
+def ignoring_time(enhance: Callable[[Frame], Frame]) -> Method:
     return lambda frame, _: enhance(frame)
 
 
-def plain_methods() -> dict[str, Method]:
-    return {RAW: timeless(to_8_bit), "gamma": timeless(gamma_correct), "clahe": timeless(clahe)}
+def classical_methods() -> dict[str, Method]:
+    return {RAW: ignoring_time(to_8_bit), "gamma": ignoring_time(gamma_correct), "clahe": ignoring_time(clahe)}
 
 
-def rivals(paths: list[Path], settings: Settings) -> dict[str, Method]:
+def onnx_baselines(paths: list[Path], settings: Settings) -> dict[str, Method]:
     """By their files' names, or by their paths where two share a name."""
     names = [path.name for path in paths]
     return {path.name if names.count(path.name) == 1 else str(path): load_baseline(path, settings) for path in paths}

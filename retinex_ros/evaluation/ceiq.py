@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from retinex_ros.errors import require
-from retinex_ros.evaluation.full_reference import similarity_map
+from retinex_ros.evaluation.full_reference import ssim_with_map
 from retinex_ros.image import Frame
 
 # The regressor was trained on MATLAB's equalisation, which has this many levels, and on histograms of this many bins.
@@ -26,8 +26,8 @@ class Ceiq:
 
     def __init__(self, path: Path) -> None:
         """From the authors' linear support-vector regression."""
-        machine = require("scipy.io").loadmat(path, simplify_cells=True)["model"]
-        self._weights, self._offset = (machine["SVs"].T @ machine["sv_coef"]).reshape(5), float(machine["rho"])
+        svr = require("scipy.io").loadmat(path, simplify_cells=True)["model"]
+        self._weights, self._offset = (svr["SVs"].T @ svr["sv_coef"]).reshape(5), float(svr["rho"])
 
     def __call__(self, grey: Frame) -> float:
         even = equalised(grey)
@@ -35,4 +35,4 @@ class Ceiq:
         shares = np.array([np.bincount(each, minlength=BINS) / grey.size for each in bins])
         own, other = shares[:, shares.all(0)]
         entropies = [-a @ np.log2(b) for a, b in ((own, own), (other, other), (own, other), (other, own))]
-        return float(self._weights @ [similarity_map(grey, even)[1].mean(), *entropies] - self._offset)
+        return float(self._weights @ [ssim_with_map(grey, even)[1].mean(), *entropies] - self._offset)

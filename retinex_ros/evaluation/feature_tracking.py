@@ -13,23 +13,21 @@ FEATURES, CORNER_THRESHOLD = 1000, 7
 # Pixels from where the geometry says that a match should be.
 TOLERANCE = 1.5
 # Chance alone fits a geometry to about this many matches.
-FEWEST_INLIERS = 20
+MIN_INLIERS = 20
 
 
-def geometric(before: Frame, now: Frame) -> Frame:
+def ransac_inliers(before: Frame, now: Frame) -> Frame:
     """Which matches fit one camera motion. One that only stands or turns has a homography, but no epipoles."""
-    if len(now) >= FEWEST_INLIERS:
-        fits = (
-            cv2.findHomography(before, now, cv2.RANSAC, TOLERANCE),
-            cv2.findFundamentalMat(before, now, cv2.FM_RANSAC, TOLERANCE, 0.999),
-        )
-        masks = [mask.ravel() > 0 for model, mask in fits if model is not None]
-        if masks and (best := max(masks, key=np.count_nonzero)).sum() >= max(FEWEST_INLIERS, 0.15 * len(now)):
+    if len(now) >= MIN_INLIERS:
+        homography = cv2.findHomography(before, now, cv2.RANSAC, TOLERANCE)
+        fundamental = cv2.findFundamentalMat(before, now, cv2.FM_RANSAC, TOLERANCE, 0.999)
+        masks = [mask.ravel() > 0 for model, mask in (homography, fundamental) if model is not None]
+        if masks and (best := max(masks, key=np.count_nonzero)).sum() >= max(MIN_INLIERS, 0.15 * len(now)):
             return best
     return np.zeros(len(now), bool)
 
 
-class Motion:
+class FeatureTracker:
     """Follows one run of consecutive pictures."""
 
     def __init__(self) -> None:
@@ -39,20 +37,19 @@ class Motion:
 
     def scores(self, grey: Frame) -> dict[str, float]:
         found, descriptors = self._orb.detectAndCompute(grey, None)  # type: ignore[call-overload]
-        places, lengths = np.array([point.pt for point in found], np.float32).reshape(-1, 2), np.ones(len(found))
+        points = np.array([point.pt for point in found], np.float32).reshape(-1, 2)
+        lengths = np.ones(len(found))
         scores = {}
         if self._last:
-            earlier_places, earlier_descriptors, earlier_lengths = self._last
+            earlier_points, earlier_descriptors, earlier_lengths = self._last
             matcher = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True)
-            matches = matcher.match(earlier_descriptors, descriptors) if len(places) and len(earlier_places) else ()
+            matches = matcher.match(earlier_descriptors, descriptors) if len(points) and len(earlier_points) else ()
             before, now = np.array([(match.queryIdx, match.trainIdx) for match in matches], int).reshape(-1, 2).T
-            kept = geometric(earlier_places[before], places[now])
+            kept = ransac_inliers(earlier_points[before], points[now])
             lengths[now[kept]] += earlier_lengths[before[kept]]
-            scores = {
-                "matches": float(kept.sum()),
-                "track_length": float(lengths[now[kept]].mean()) if kept.any() else 0,
-            }
-        self._last = places, descriptors, lengths
+            scores["matches"] = float(kept.sum())
+            scores["track_length"] = float(lengths[now[kept]].mean()) if kept.any() else 0
+        self._last = points, descriptors, lengths
         self._levels.append(float(grey.mean()))
         if len(self._levels) == 3:
             first, middle, last = self._levels

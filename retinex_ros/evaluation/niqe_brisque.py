@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from retinex_ros.image import Array
 
 # Down and across, to the neighbours whose products with a pixel are fitted.
 NEIGHBOURS = ((0, 1), (1, 0), (1, 1), (-1, 1))
@@ -22,8 +21,8 @@ PATCH = 96
 HALVING = np.array([-3, -9, 29, 111, 111, 29, -9, -3]) / 256
 
 
-class Bell(NamedTuple):
-    """An asymmetric generalised Gaussian: its shape, the deviation of each side, and what follows from those."""
+class AggdFit(NamedTuple):
+    """An asymmetric generalised Gaussian distribution: its shape, each side's deviation, and what follows from them."""
 
     shape: Array
     left: Array
@@ -39,7 +38,7 @@ def shape_table() -> tuple[Array, Array]:
     return shapes, np.array([[math.gamma(order / shape) for shape in shapes] for order in (1, 2, 3)])
 
 
-def fit_bell(samples: Array) -> Bell:
+def fit_aggd(samples: Array) -> AggdFit:
     """By matching moments, for each of [count, rows, columns]. It is not a number where one side has no samples."""
     shapes, gammas = shape_table()
     squares, sides = np.square(samples), (samples < 0, samples > 0)
@@ -49,11 +48,11 @@ def fit_bell(samples: Array) -> Bell:
     index = np.interp(np.nan_to_num(ratio), gammas[1] ** 2 / (gammas[0] * gammas[2]), np.arange(len(shapes)))
     shape, first, second, third = (row[np.rint(index).astype(int)] for row in (shapes, *gammas))
     scale = np.sqrt(first / third)
-    return Bell(shape, left, right, scale, (right - left) * scale * second / first)
+    return AggdFit(shape, left, right, scale, (right - left) * scale * second / first)
 
 
-def normalised(levels: Array) -> Array:
-    """Each pixel's distance from its local mean, in local deviations."""
+def mscn(levels: Array) -> Array:
+    """Mean-subtracted, contrast-normalised coefficients."""
 
     def local_mean(plane: Array) -> Array:
         return cv2.GaussianBlur(plane, (7, 7), 7 / 6, borderType=cv2.BORDER_REPLICATE)
@@ -71,13 +70,13 @@ class Niqe:
 
     @staticmethod
     def features(levels: Array, side: int) -> list[Array]:
-        patches = normalised(levels).reshape(-1, side, levels.shape[1] // side, side).swapaxes(1, 2)
+        patches = mscn(levels).reshape(-1, side, levels.shape[1] // side, side).swapaxes(1, 2)
         patches = patches.reshape(-1, side, side)
-        bell = fit_bell(patches)
-        features = [bell.shape, (bell.left + bell.right) / 2 * bell.scale_per_deviation]
+        fit = fit_aggd(patches)
+        features = [fit.shape, (fit.left + fit.right) / 2 * fit.scale_per_deviation]
         for step in NEIGHBOURS:
-            bell = fit_bell(patches * np.roll(patches, step, (1, 2)))
-            features += [bell.shape, bell.mean, *(side * bell.scale_per_deviation for side in (bell.left, bell.right))]
+            fit = fit_aggd(patches * np.roll(patches, step, (1, 2)))
+            features += [fit.shape, fit.mean, *(side * fit.scale_per_deviation for side in (fit.left, fit.right))]
         return features
 
     def __call__(self, grey: Array) -> float:
@@ -85,14 +84,15 @@ class Niqe:
         levels = grey[: len(grey) // PATCH * PATCH, : grey.shape[1] // PATCH * PATCH].astype(np.float64)
         if not levels.size:
             return math.nan
-        to_fp16 = cv2.sepFilter2D(levels, -1, HALVING, HALVING, anchor=(3, 3), borderType=cv2.BORDER_REFLECT)[::2, ::2]
+        low_pass = cv2.sepFilter2D(levels, -1, HALVING, HALVING, anchor=(3, 3), borderType=cv2.BORDER_REFLECT)
+        half_size = low_pass[::2, ::2]
         with np.errstate(all="ignore"):
-            features = np.transpose([*self.features(levels, PATCH), *self.features(to_fp16, PATCH // 2)])
-        whole = features[np.isfinite(features).all(1)]
-        if len(whole) < 2:
+            features = np.transpose([*self.features(levels, PATCH), *self.features(half_size, PATCH // 2)])
+        finite = features[np.isfinite(features).all(1)]
+        if len(finite) < 2:
             return math.nan
         distance = self._mean - np.nanmean(features, 0)
-        return math.sqrt(distance @ np.linalg.pinv((self._covariance + np.cov(whole.T)) / 2) @ distance)
+        return math.sqrt(distance @ np.linalg.pinv((self._covariance + np.cov(finite.T)) / 2) @ distance)
 
 
 class Brisque:
@@ -104,28 +104,29 @@ class Brisque:
 
         # OpenCV 5 has no SVM of its own, and the regression is one line.
         model, ranges = (cv2.FileStorage(str(path), cv2.FILE_STORAGE_READ) for path in (model_path, range_path))
-        machine = model.getNode("opencv_ml_svm")
-        decision = machine.getNode("decision_functions").at(0)
-        self._vectors = np.reshape(numbers(machine.getNode("support_vectors")), (-1, 36))
+        svm = model.getNode("opencv_ml_svm")
+        decision = svm.getNode("decision_functions").at(0)
+        self._vectors = np.reshape(numbers(svm.getNode("support_vectors")), (-1, 36))
         self._weights, self._offset = np.array(numbers(decision.getNode("alpha"))), decision.getNode("rho").real()
-        self._sharpness = machine.getNode("kernel").getNode("gamma").real()
+        self._gamma = svm.getNode("kernel").getNode("gamma").real()
         self._lowest, self._highest = ranges.getNode("range").mat()
 
     @staticmethod
     def features(levels: Array) -> list[Array]:
-        plane = normalised(levels)[None]
-        bell, (rows, columns) = fit_bell(plane), levels.shape
-        features, padded = [bell.shape, (bell.left**2 + bell.right**2) / 2], np.pad(plane, ((0, 0), (1, 1), (0, 1)))
+        plane = mscn(levels)[None]
+        fit, (rows, columns) = fit_aggd(plane), levels.shape
+        features = [fit.shape, (fit.left**2 + fit.right**2) / 2]
+        padded = np.pad(plane, ((0, 0), (1, 1), (0, 1)))
         for down, across in NEIGHBOURS:
-            bell = fit_bell(plane * padded[:, 1 + down : 1 + down + rows, across : across + columns])
-            features += [bell.shape, bell.mean, bell.left**2, bell.right**2]
+            fit = fit_aggd(plane * padded[:, 1 + down : 1 + down + rows, across : across + columns])
+            features += [fit.shape, fit.mean, fit.left**2, fit.right**2]
         return features
 
     def __call__(self, grey: Array) -> float:
         levels = grey.astype(np.float32)
-        to_fp16 = cv2.resize(levels, (grey.shape[1] // 2, len(grey) // 2), interpolation=cv2.INTER_CUBIC)
+        half_size = cv2.resize(levels, (grey.shape[1] // 2, len(grey) // 2), interpolation=cv2.INTER_CUBIC)
         with np.errstate(all="ignore"):
-            features = np.ravel([*self.features(levels), *self.features(to_fp16)])
+            features = np.ravel([*self.features(levels), *self.features(half_size)])
         scaled = 2 * (features - self._lowest) / (self._highest - self._lowest) - 1
-        nearness = np.exp(-self._sharpness * np.square(self._vectors - scaled).sum(1))
-        return float(np.clip(self._weights @ nearness - self._offset, 0, 100))
+        kernel = np.exp(-self._gamma * np.square(self._vectors - scaled).sum(1))
+        return float(np.clip(self._weights @ kernel - self._offset, 0, 100))

@@ -7,8 +7,8 @@ import cv2
 
 from retinex_ros.errors import RetinexError
 from retinex_ros.image import Frame, to_8_bit
-from retinex_ros.media.footage import Take
 from retinex_ros.media.images import find_images, read_image
+from retinex_ros.media.sources import StampedFrame
 
 
 class References:
@@ -21,14 +21,14 @@ class References:
         for file in find_images(path)[0] if path.is_dir() else ():
             self._by_stem[file.relative_to(path).with_suffix("")].append(file)
 
-    def __call__(self, take: Take) -> Frame:
-        found = self._by_stem[Path(take.source).with_suffix("")] if self._path.is_dir() else [self._path]
-        found = [path for path in found if path.name == Path(take.source).name] or found
+    def __call__(self, stamped: StampedFrame) -> Frame:
+        found = self._by_stem[Path(stamped.source).with_suffix("")] if self._path.is_dir() else [self._path]
+        found = [path for path in found if path.name == Path(stamped.source).name] or found
         if len(found) != 1:
             raise RetinexError(f"it has {len(found) or 'no'} partners of the same name in {self._path}")
         reference = to_8_bit(read_image(found[0]))
-        if reference.shape[:2] != take.frame.shape[:2]:
+        if reference.shape[:2] != stamped.frame.shape[:2]:
             raise RetinexError(f"{found[0]} has another size")
-        if reference.ndim != take.frame.ndim:
+        if reference.ndim != stamped.frame.ndim:
             reference = cv2.cvtColor(reference, cv2.COLOR_GRAY2BGR if reference.ndim == 2 else cv2.COLOR_BGR2GRAY)
         return reference

@@ -41,36 +41,25 @@ def significance(column: Column) -> str:
 def as_text(report: Report) -> str:
     rows = [["", *report.methods, "Friedman p"]]
     for column in report.columns.values():
-        cells = [column.cell(method) + " *" * column.is_best(method) for method in report.methods]
+        cells = [column.cell(method) + (" *" if column.is_best(method) else "") for method in report.methods]
         rows.append([heading(column), *cells, significance(column)])
     widths = [max(map(len, cells)) + 2 for cells in zip(*rows, strict=True)]
     table = ["".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]
     words = [f"{kind:5}{sentence}" for kind, sentence in verdicts(report.columns)]
-    return "\n".join(
-        [f"{len(report.scored)} frames; mean ± deviation; * is the best", *table, "", *words, *report.notes]
-    )
+    legend = f"{len(report.scored)} frames; mean ± deviation; * is the best"
+    return "\n".join([legend, *table, "", *words, *report.notes])
+
+
+def finite_scores(scores: dict[str, dict[str, float]]) -> dict[str, dict[str, float]]:
+    return {name: {key: value for key, value in own.items() if math.isfinite(value)} for name, own in scores.items()}
 
 
 def as_json(report: Report) -> bytes:
     summary = {
-        key: {
-            "mean": column.means,
-            "deviation": column.deviations,
-            "frames": len(column.frames),
-            "friedman_p": column.friedman,
-        }
-        for key, column in report.columns.items()
+        key: {"mean": each.means, "deviation": each.deviations, "frames": len(each.frames), "friedman_p": each.friedman}
+        for key, each in report.columns.items()
     }
-    frames = [
-        {
-            "name": name,
-            "scores": {
-                method: {key: value for key, value in own.items() if math.isfinite(value)}
-                for method, own in scores.items()
-            },
-        }
-        for name, scores in report.scored
-    ]
+    frames = [{"name": name, "scores": finite_scores(scores)} for name, scores in report.scored]
     contents = {"input": report.source, "settings": report.settings, "notes": report.notes, "summary": summary}
     return json.dumps({"retinex_ros.format": FORMAT, **contents, "frames": frames}, indent=1).encode()
 

@@ -1,14 +1,14 @@
 """From each frame's scores to means, deviations, significance, and plain words on what was won and lost."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from retinex_ros.errors import require
 from retinex_ros.evaluation.baselines import OURS, RAW
 from retinex_ros.evaluation.comparison import Scored
+from retinex_ros.image import Array
 
 HIGHER, LOWER, NEITHER = 1, -1, 0
 
@@ -41,7 +41,7 @@ class Column(NamedTuple):
 
     metric: Metric
     methods: list[str]
-    values: NDArray[Any]
+    values: Array
     frames: list[int]
 
     @property
@@ -91,13 +91,16 @@ def verdicts(columns: dict[str, Column]) -> list[tuple[str, str]]:
         others = sorted((method for method in column.methods if method != OURS), key=column.merit, reverse=True)
         ahead = [method for method in others if column.merit(method) > column.merit(OURS)]
         if others:
-            level = column.merit(others[0]) == column.merit(OURS)
-            kind, words = ("loss", "is behind") if ahead else ("tie", "ties with") if level else ("win", "is ahead of")
+            if ahead:
+                kind, words = "loss", "is behind"
+            elif column.merit(others[0]) == column.merit(OURS):
+                kind, words = "tie", "ties with"
+            else:
+                kind, words = "win", "is ahead of"
             named = ", ".join(f"{method} ({column.shown(column.means[method])})" for method in ahead or others[:1])
             rest = " and the rest" if kind == "win" and len(others) > 1 else ""
             if ahead and column.merit(RAW) < column.merit(OURS):
                 rest = f", but ahead of {RAW} ({column.shown(column.means[RAW])})"
-            lines.append(
-                (kind, f"{column.metric.label}: {OURS} ({column.shown(column.means[OURS])}) {words} {named}{rest}")
-            )
+            ours = f"{OURS} ({column.shown(column.means[OURS])})"
+            lines.append((kind, f"{column.metric.label}: {ours} {words} {named}{rest}"))
     return lines

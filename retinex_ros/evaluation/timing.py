@@ -10,7 +10,7 @@ from retinex_ros.image import Frame
 
 WARM_UP_FRAMES = 3
 # Enhancers take turns, so that a change in the machine's load falls on all alike.
-FRAMES_A_TURN = 20
+FRAMES_PER_TURN = 20
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,9 @@ def time_in_turn(enhancers: Sequence[Callable[[Frame], Frame]], frames: Sequence
     for enhance in enhancers:
         for _ in range(WARM_UP_FRAMES):
             enhance(frames[0])
-    for first in range(0, count, FRAMES_A_TURN):
+    for first in range(0, count, FRAMES_PER_TURN):
         for enhance, seconds in zip(enhancers, durations, strict=True):
-            for index in range(first, min(first + FRAMES_A_TURN, count)):
+            for index in range(first, min(first + FRAMES_PER_TURN, count)):
                 start = time.perf_counter()
                 enhance(frames[index % len(frames)])
                 seconds.append(time.perf_counter() - start)

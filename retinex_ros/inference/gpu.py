@@ -31,7 +31,8 @@ def find_gpu() -> Gpu | None:
             f"the NVIDIA driver did not start (CUDA error {status}): reboot if it was just upgraded, "
             "and on a Jetson join the video group"
         )
-    name, version, major, minor = ctypes.create_string_buffer(256), ctypes.c_int(), ctypes.c_int(), ctypes.c_int()
+    name = ctypes.create_string_buffer(256)
+    version, major, minor = (ctypes.c_int() for _ in range(3))
     driver.cuDeviceGetName(name, len(name), 0)
     driver.cuDriverGetVersion(ctypes.byref(version))
     for number, attribute in zip((major, minor), CAPABILITY_ATTRIBUTES, strict=True):

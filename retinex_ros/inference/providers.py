@@ -74,9 +74,8 @@ def check(provider: str) -> None:
     build = f"onnxruntime-gpu {onnxruntime().__version__}"
     cuda = next((int(name.rpartition(".")[2]) for name in libraries if name.startswith("libcudart")), 0)
     if cuda > gpu.cuda[0]:
-        raise RetinexError(
-            f"{build} needs CUDA {cuda}, and the driver has {gpu.cuda[0]}: {reinstall_command(gpu=True)}"
-        )
+        fix = reinstall_command(gpu=True)
+        raise RetinexError(f"{build} needs CUDA {cuda}, and the driver has {gpu.cuda[0]}: {fix}")
     if missing := [name for name in libraries if not can_load(name)]:
         fix = "sudo apt install nvidia-jetpack" if JETSON_RELEASE.exists() else reinstall_command(gpu=True)
         raise RetinexError(f"{build} cannot load {', '.join(missing)}: {fix}")

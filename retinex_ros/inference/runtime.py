@@ -43,9 +43,8 @@ class Runtime:
         self.metadata = self._session.metadata
         self.input_shapes = self._session.input_shapes
         self.provider = "cpu"
-        self._backends = [
-            Backend(name, cache_folder(engine_cache) if name == "tensorrt" else None) for name in gpu_providers
-        ]
+        cache = cache_folder(engine_cache) if "tensorrt" in gpu_providers else None
+        self._backends = [Backend(name, cache if name == "tensorrt" else None) for name in gpu_providers]
         self._fixed: FixedShapeRunner | None = None
         self._last_shapes: list[tuple[int, ...]] = []
         self._repeats = 0

@@ -29,11 +29,8 @@ def provider_list(provider: str, *, fixed: bool, engine_folder: Path | None) -> 
     if provider == "cuda":
         return [(PROVIDERS["cuda"], CUDA_OPTIONS | {"enable_cuda_graph": str(int(fixed))})]
     # trt_fp16_enable stays off. With it, TensorRT may run any layer in fp16; without it, it obeys the graph's types.
-    options = {
-        "trt_cuda_graph_enable": "True",
-        "trt_engine_cache_enable": "True",
-        "trt_engine_cache_path": str(engine_folder),
-    }
+    cache = {"trt_engine_cache_enable": "True", "trt_engine_cache_path": str(engine_folder)}
+    options = cache | {"trt_cuda_graph_enable": "True"}
     return [(PROVIDERS["tensorrt"], options), (PROVIDERS["cuda"], CUDA_OPTIONS)]
 
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from retinex_ros.keyframes.levels import Frame
+from retinex_ros.image import Frame
 
-DIGEST_LENGTH, LONGEST_LABEL = 12, 40
+DIGEST_LENGTH, MAX_LABEL_LENGTH = 12, 40
 
 
 class Origin(NamedTuple):
@@ -23,7 +23,7 @@ class Origin(NamedTuple):
     def label(self) -> str:
         """Sorts by time, and is safe as a file's name whatever the message held."""
         if self.stamp is None:
-            return re.sub(r"\W+", "_", PurePath(self.source).stem)[:LONGEST_LABEL]
+            return re.sub(r"\W+", "_", PurePath(self.source).stem)[:MAX_LABEL_LENGTH]
         return "{:010d}.{:09d}".format(*divmod(self.stamp, 10**9)).replace("-", "n")
 
 

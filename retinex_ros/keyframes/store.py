@@ -1,6 +1,6 @@
 """Keyframes on disk, a folder each. docs/formats.md specifies them.
 
-A keyframe's folder appears whole or not at all, and so does each file that is added to it later.
+A keyframe's folder is written atomically, and so is each file that is added to it later.
 """
 
 import errno
@@ -18,8 +18,8 @@ import numpy as np
 
 from retinex_ros.errors import RetinexError
 from retinex_ros.files import DRAFT, atomic_write, remove, write_atomically
+from retinex_ros.image import Frame
 from retinex_ros.keyframes.keyframe import DIGEST_LENGTH, Keyframe, Origin
-from retinex_ros.keyframes.levels import Frame
 from retinex_ros.media.compressed import decode_payload
 from retinex_ros.media.images import encode_image
 
@@ -29,7 +29,7 @@ ORIGINAL, UNMERGED, RECORD = "original.png", "unmerged.png", "keyframe.json"
 REFINED, REFINEMENT = "refined.png", "refined.json"
 NAME = re.compile(rf"[\w.]*-[0-9a-f]{{{DIGEST_LENGTH}}}")
 # Seconds. An older draft is from a process that died, not from another camera's node that is still writing.
-DRAFT_LIFETIME = 600
+DRAFT_LIFETIME_S = 600
 DEFAULT_KEYFRAME_STORE, DEFAULT_REFINED_STORE = "~/retinex_ros_keyframes", "~/retinex_ros_refined"
 
 
@@ -69,7 +69,7 @@ class Store:
         if not os.access(self.path, os.W_OK):
             raise RetinexError(f"{self.path} cannot be written to")
         for draft in self.path.glob(f"{DRAFT}*"):
-            if time.time() - draft.stat().st_mtime > DRAFT_LIFETIME:
+            if time.time() - draft.stat().st_mtime > DRAFT_LIFETIME_S:
                 remove(draft)
 
     @contextmanager

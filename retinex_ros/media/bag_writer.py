@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from retinex_ros.errors import RetinexError, one_line, require
 from retinex_ros.files import DRAFT, atomic_write, flushing, remove
-from retinex_ros.media.bags import is_bag, is_ros1, message_types, plainly_named, reading
+from retinex_ros.media.bags import is_bag, is_ros1, message_types, reading, uri_safe_path
 
 VERSION = 8
 BAG_FILE = re.compile(r"metadata\.yaml|.*\.(db3|mcap)(\.zstd|-shm|-wal)?")
@@ -32,7 +32,9 @@ def identity(connection: Any) -> tuple[str, str, str]:
 
 class BagWriter:
     def __init__(self, writer: Any, path: Path, originals: list[Any], new_topics: list[NewTopic]) -> None:
-        self._writer, self._path, self.types = writer, path, message_types(ros1=is_ros1(path))
+        self._writer = writer
+        self._path = path
+        self.types = message_types(ros1=is_ros1(path))
         distinct = {identity(each): each for each in originals}
         copies = {key: self._add_like(original) for key, original in distinct.items()}
         self._copies = {each.id: copies[identity(each)] for each in originals}
@@ -41,9 +43,8 @@ class BagWriter:
     def _add_like(self, original: Any) -> Any:
         topic, kind, definition = original.topic, original.msgtype, original.msgdef.data
         if is_ros1(self._path):
-            return self._writer.add_connection(
-                topic, kind, msgdef=definition, md5sum=original.digest, **original.ext._asdict()
-            )
+            options = {"msgdef": definition, "md5sum": original.digest, **original.ext._asdict()}
+            return self._writer.add_connection(topic, kind, **options)
         digest = original.digest
         if not definition and kind in self.types.fielddefs:
             definition, digest = self.types.generate_msgdef(kind, ros_version=2)[0], ""
@@ -85,17 +86,18 @@ def check_replaceable(target: Path) -> None:
 
 @contextmanager
 def staging(target: Path) -> Iterator[Path]:
-    """A plainly named path to write a bag at, in a hidden folder on the target's disk that goes with the block."""
+    """A URI-safe path to write a bag at, in a hidden folder on the target's disk that goes with the block."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=DRAFT, dir=target.parent) as folder, plainly_named(Path(folder)) as plain:
-        yield plain / (re.sub(r"[^\w-]", "_", target.stem) + (".bag" if is_ros1(target) else ""))
+    with TemporaryDirectory(prefix=DRAFT, dir=target.parent) as folder, uri_safe_path(Path(folder)) as safe_path:
+        yield safe_path / (re.sub(r"[^\w-]", "_", target.stem) + (".bag" if is_ros1(target) else ""))
 
 
 @contextmanager
 def writing(target: Path, like: Path, new_topics: list[NewTopic]) -> Iterator[BagWriter]:
     """The bag appears once the block ends well: as one file if it is named .bag, .db3 or .mcap, or else as a folder."""
     with reading(like) as reader:
-        originals, notes = list(reader.connections), {} if is_ros1(like) else reader.storage.metadata.custom or {}
+        originals = list(reader.connections)
+        notes = {} if is_ros1(like) else reader.storage.metadata.custom or {}
     with staging(target) as path:
         if is_ros1(target):
             writer = require("rosbags.rosbag1").Writer(path)
@@ -124,9 +126,11 @@ def in_format_of(target: Path, source: Path) -> Iterator[Path]:
         yield source
         return
     converter, types = require("rosbags.convert"), message_types(ros1=is_ros1(target))
-    with staging(target) as path, plainly_named(source) as plain:
+    with staging(target) as path, uri_safe_path(source) as safe_path:
         try:
-            converter.convert([plain], path, "sqlite3", VERSION, None, "file", message_types(), types, (), (), (), ())
+            converter.convert(
+                [safe_path], path, "sqlite3", VERSION, None, "file", message_types(), types, (), (), (), ()
+            )
         except converter.ConverterError as error:
             raise RetinexError(f"{source} cannot be converted for the other ROS: {one_line(error)}") from error
         yield path

@@ -42,13 +42,14 @@ def message_types(*, ros1: bool = False) -> Any:
 
 
 @contextmanager
-def plainly_named(path: Path) -> Iterator[Path]:
+def uri_safe_path(path: Path) -> Iterator[Path]:
     """rosbags gives SQLite a path as a URI without quoting it, so a link stands in for one with ?, # or % in it."""
     if not set("?#%") & set(str(path)):
         yield path
         return
     with TemporaryDirectory() as folder:
-        (link := Path(folder, "link" + path.suffix * path.is_file())).symlink_to(path.resolve())
+        link = Path(folder, f"link{path.suffix}" if path.is_file() else "link")
+        link.symlink_to(path.resolve())
         yield link
 
 
@@ -56,8 +57,9 @@ def plainly_named(path: Path) -> Iterator[Path]:
 def reading(path: Path) -> Iterator[Any]:
     if not path.exists():
         raise RetinexError(f"there is no bag at {path}")
+    library = require("rosbags.rosbag1" if is_ros1(path) else "rosbags.rosbag2")
     try:
-        with plainly_named(path) as plain, require(f"rosbags.rosbag{2 - is_ros1(path)}").Reader(plain) as reader:
+        with uri_safe_path(path) as safe_path, library.Reader(safe_path) as reader:
             yield reader
     except RetinexError:
         raise

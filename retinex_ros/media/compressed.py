@@ -6,21 +6,19 @@ OpenCV returns a JPEG that was cut short as half a picture, and prints a line fo
 import re
 import struct
 import zlib
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from retinex_ros.errors import RetinexError, one_line, require
-from retinex_ros.image import check_size
+from retinex_ros.image import Frame, check_size
 
 JPEG_START, JPEG_END, PNG_START = b"\xff\xd8", b"\xff\xd9", b"\x89PNG\r\n\x1a\n"
 # Many webcams leave a few bytes of filler in every sound frame. More than this means that data was lost.
-MOST_FILLER = 32
+MAX_FILLER_BYTES = 32
 
 
-def decode_jpeg(payload: bytes) -> NDArray[Any]:
+def decode_jpeg(payload: bytes) -> Frame:
     simplejpeg = require("simplejpeg")
     height, width, stored, _ = simplejpeg.decode_jpeg_header(payload)
     check_size(width, height)
@@ -29,7 +27,7 @@ def decode_jpeg(payload: bytes) -> NDArray[Any]:
         return np.asarray(simplejpeg.decode_jpeg(payload, colours))
     except ValueError as error:
         filler = re.search(r"(\d+) extraneous bytes", str(error))
-        if not filler or int(filler[1]) > MOST_FILLER or payload.rfind(JPEG_END) < payload.rfind(b"\xff\xda"):
+        if not filler or int(filler[1]) > MAX_FILLER_BYTES or payload.rfind(JPEG_END) < payload.rfind(b"\xff\xda"):
             raise
     return np.asarray(simplejpeg.decode_jpeg(payload, colours, strict=False))
 
@@ -45,7 +43,7 @@ def check_png(payload: bytes) -> None:
         start = end + 4
 
 
-def decode_png(payload: bytes) -> NDArray[Any]:
+def decode_png(payload: bytes) -> Frame:
     check_png(payload)
     flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
     pixels = cv2.imdecode(np.frombuffer(payload, np.uint8), flags)
@@ -54,7 +52,7 @@ def decode_png(payload: bytes) -> NDArray[Any]:
     return np.atleast_3d(pixels)
 
 
-def decode_payload(payload: bytes) -> NDArray[Any]:
+def decode_payload(payload: bytes) -> Frame:
     """Grey or BGR, [rows, columns, channels]."""
     if not payload.startswith((JPEG_START, PNG_START)):
         raise RetinexError(f"a compressed frame of {len(payload)} bytes is neither JPEG nor PNG")
@@ -86,9 +84,10 @@ def check_header(payload: bytes) -> None:
             raise RetinexError(one_line(error)) from error
 
 
-def encode_jpeg(picture: NDArray[Any], *, quality: int, widest: int) -> bytes:
-    """From mono8 or bgr8, shrunk if it is wider than `widest`, unless that is 0."""
+def encode_jpeg(picture: Frame, *, quality: int, max_width: int) -> bytes:
+    """From mono8 or bgr8, shrunk if it is wider than `max_width`, unless that is 0."""
     height, width = picture.shape[:2]
-    if 0 < widest < width:
-        picture = cv2.resize(picture, (widest, max(round(height * widest / width), 1)), interpolation=cv2.INTER_AREA)
+    if 0 < max_width < width:
+        new_height = max(round(height * max_width / width), 1)
+        picture = cv2.resize(picture, (max_width, new_height), interpolation=cv2.INTER_AREA)
     return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()

@@ -6,10 +6,10 @@ from typing import Any, Protocol
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from retinex_ros.config_field import check_settings, setting
 from retinex_ros.errors import RetinexError
+from retinex_ros.image import Frame
 from retinex_ros.media.compressed import PNG_START, decode_payload
 from retinex_ros.media.encodings import LAYOUTS, ImageMessage, Layout, refuse_depth, samples_of
 from retinex_ros.media.yuv import proves_full_range, yuv_to_bgr
@@ -26,19 +26,15 @@ class CompressedMessage(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class DecoderSettings:
-    input_encoding: str = setting(
-        "auto", "the true encoding, if the camera's label is wrong", choices=("auto", *LAYOUTS)
-    )
+    input_encoding: str = setting("auto", "the true encoding, if the label is wrong", choices=("auto", *LAYOUTS))
     bit_depth: int = setting(0, "bits in use in a 16-bit word; 0 finds it from the pixels", choices=(0, *range(8, 17)))
-    yuv_range: str = setting(
-        "auto", "auto is limited until the pixels prove otherwise", choices=("auto", "full", "limited")
-    )
+    yuv_range: str = setting("auto", "auto is limited until proven full", choices=("auto", "full", "limited"))
 
     def __post_init__(self) -> None:
         check_settings(self)
 
 
-def fills_the_word(samples: NDArray[Any]) -> bool:
+def is_scaled_to_16_bits(samples: Frame) -> bool:
     """Whether a driver has already scaled the samples up, by a shift or by repeating a byte."""
     some = samples[::5, ::5]
     return not (some & 15).any() or not (some % 257).any()
@@ -52,15 +48,17 @@ class Decoder:
         self._start("")
 
     def _start(self, found: str) -> None:
-        self._format, self._finding = found, ""
-        self._bits, self._scaled_up, self._full_range = SENSOR_DEPTHS[0], True, False
+        self._format, self._detected = found, ""
+        self._bits = SENSOR_DEPTHS[0]
+        self._scaled_up = True
+        self._full_range = False
 
     @property
     def description(self) -> str:
         """How the last frame was read."""
-        return self._format + self._finding
+        return self._format + self._detected
 
-    def decode(self, message: ImageMessage | CompressedMessage) -> NDArray[Any]:
+    def decode(self, message: ImageMessage | CompressedMessage) -> Frame:
         """Return mono or BGR, with white at the top of uint8 or uint16. It may share the message's memory."""
         layout, (samples, *pairs) = self._unpack(message)
         if layout.chroma:
@@ -75,7 +73,7 @@ class Decoder:
             samples = cv2.cvtColor(samples, layout.to_bgr)
         return samples if samples.shape[2] == 3 else samples[..., 0]
 
-    def _unpack(self, message: Any) -> tuple[Layout, list[NDArray[Any]]]:
+    def _unpack(self, message: Any) -> tuple[Layout, list[Frame]]:
         compressed = hasattr(message, "format")
         label = re.split(r"[; ]", message.format)[0] if compressed else message.encoding
         encoding = label if self._settings.input_encoding == "auto" else self._settings.input_encoding
@@ -97,20 +95,20 @@ class Decoder:
             self._start(found)
         return layout, arrays
 
-    def _is_full_range(self, luma: NDArray[Any]) -> bool:
+    def _is_full_range(self, luma: Frame) -> bool:
         stated = self._settings.yuv_range
         self._full_range = self._full_range or stated == "full" or (stated == "auto" and proves_full_range(luma))
-        self._finding = ", full range" if self._full_range else ", limited range"
+        self._detected = ", full range" if self._full_range else ", limited range"
         return self._full_range
 
-    def _bit_depth(self, samples: NDArray[Any]) -> int:
+    def _bit_depth(self, samples: Frame) -> int:
         bits = self._settings.bit_depth
         if (bits or self._bits) < 16:
             highest = int(samples.max())
             if bits and highest >> bits:
                 raise RetinexError(f"a sample of {highest} does not fit bit_depth {bits}")
             self._bits = next(depth for depth in SENSOR_DEPTHS if depth >= self._bits and not highest >> depth)
-            self._scaled_up = self._scaled_up and fills_the_word(samples)
+            self._scaled_up = self._scaled_up and is_scaled_to_16_bits(samples)
         bits = bits or (16 if self._scaled_up else self._bits)
-        self._finding = f", {bits} bits in use"
+        self._detected = f", {bits} bits in use"
         return bits

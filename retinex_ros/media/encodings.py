@@ -4,10 +4,9 @@ from typing import Any, NamedTuple, Protocol
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from retinex_ros.errors import RetinexError
-from retinex_ros.image import check_size
+from retinex_ros.image import Array, Frame, check_size
 
 
 class ImageMessage(Protocol):
@@ -85,19 +84,20 @@ def refuse_depth(encoding: str) -> None:
 def layout_of(encoding: str) -> Layout:
     refuse_depth(encoding)
     if encoding not in LAYOUTS:
-        raise RetinexError(
-            f"encoding {encoding[:40]!r} is unknown: if it is one of these, set input_encoding: {', '.join(LAYOUTS)}"
-        )
+        advice = f"if it is one of these, set input_encoding: {', '.join(LAYOUTS)}"
+        raise RetinexError(f"encoding {encoding[:40]!r} is unknown: {advice}")
     return LAYOUTS[encoding]
 
 
 def checked_step(image: ImageMessage, encoding: str, size: int) -> int:
     """The bytes from one row to the next, once the message's numbers are known to agree with its `size` in bytes."""
-    layout, described = layout_of(encoding), f"a {image.width}x{image.height} {encoding} frame"
+    layout = layout_of(encoding)
+    described = f"a {image.width}x{image.height} {encoding} frame"
     check_size(image.width, image.height)
     if layout.chroma and (image.width % layout.chroma.across or image.height % layout.chroma.down):
         raise RetinexError(f"{described} cannot have an odd size")
-    row_bytes, rows = image.width * layout.channels * layout.sample_bytes, int(image.height * layout.planes)
+    row_bytes = image.width * layout.channels * layout.sample_bytes
+    rows = int(image.height * layout.planes)
     # Some drivers count the colour plane into the step, and one that gives a wrong label gives that label's step.
     if size == row_bytes * rows and (size == image.step * image.height or encoding != image.encoding):
         return row_bytes
@@ -108,7 +108,7 @@ def checked_step(image: ImageMessage, encoding: str, size: int) -> int:
     return image.step
 
 
-def samples_of(image: ImageMessage, encoding: str) -> list[NDArray[Any]]:
+def samples_of(image: ImageMessage, encoding: str) -> list[Array]:
     """Arrays [rows, columns, channels] without padding: the pixels, or for YUV the luma and then the colour pairs.
 
     They may share the message's memory.
@@ -117,13 +117,12 @@ def samples_of(image: ImageMessage, encoding: str) -> list[NDArray[Any]]:
     step, layout = checked_step(image, encoding, data.size), LAYOUTS[encoding]
     sample = np.dtype(f"{'>' if image.is_bigendian else '<'}u{layout.sample_bytes}")
 
-    def plane(start: int, stride: int, *shape: int) -> NDArray[Any]:
-        stored: NDArray[Any] = np.ndarray(
-            shape, sample, data, start, (stride, shape[2] * sample.itemsize, sample.itemsize)
-        )
+    def plane(start: int, stride: int, *shape: int) -> Array:
+        stored: Array = np.ndarray(shape, sample, data, start, (stride, shape[2] * sample.itemsize, sample.itemsize))
         return np.require(stored, sample.newbyteorder("="), ["C_CONTIGUOUS", "ALIGNED"])
 
-    first, chroma = plane(0, step, image.height, image.width, layout.channels), layout.chroma
+    first = plane(0, step, image.height, image.width, layout.channels)
+    chroma = layout.chroma
     if chroma is None:
         return [first]
     pairs = (image.height // chroma.down, image.width // chroma.across, 2)
@@ -132,7 +131,7 @@ def samples_of(image: ImageMessage, encoding: str) -> list[NDArray[Any]]:
     return [cv2.extractChannel(first, chroma.luma_byte), cv2.extractChannel(first, 1 - chroma.luma_byte).reshape(pairs)]
 
 
-def encoding_of(frame: NDArray[Any]) -> str:
+def encoding_of(frame: Frame) -> str:
     """The ROS name for a mono or BGR array."""
     if frame.dtype not in (np.uint8, np.uint16):
         raise RetinexError(f"a camera's pixels must be uint8 or uint16, not {frame.dtype}")

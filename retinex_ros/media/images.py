@@ -3,20 +3,18 @@
 import os
 import re
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from retinex_ros.errors import RetinexError, one_line
 from retinex_ros.files import write_atomically
-from retinex_ros.image import check_size
+from retinex_ros.image import Frame, check_size
 from retinex_ros.media.compressed import PNG_START, check_header
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
 ALPHA_SUFFIXES = (".png", ".tif", ".tiff", ".webp")
-OWN_DEPTH = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
+NATIVE_DEPTH = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
 # The byte of a PNG whose third bit says that it has alpha.
 PNG_COLOUR_TYPE = 25
 
@@ -43,7 +41,8 @@ def list_images(folder: Path) -> list[Path]:
 def find_images(folder: Path, *, without: Path | None = None) -> tuple[list[Path], list[Path]]:
     """The images in a folder and below it, in natural order, and the other files and closed folders. None is hidden."""
     closed: list[Path] = []
-    files, seen = [], {without.resolve()} if without and without.resolve() != folder.resolve() else set()
+    files = []
+    seen = {without.resolve()} if without and without.resolve() != folder.resolve() else set()
     for parent, folders, names in os.walk(
         folder, onerror=lambda error: closed.append(Path(error.filename)), followlinks=True
     ):
@@ -56,7 +55,7 @@ def find_images(folder: Path, *, without: Path | None = None) -> tuple[list[Path
     return [path for path in files if is_image(path)], [path for path in files if not is_image(path)] + closed
 
 
-def decode_file(path: Path, encoded: bytes, flags: int) -> NDArray[Any]:
+def decode_file(path: Path, encoded: bytes, flags: int) -> Frame:
     try:
         check_header(encoded)
         image = cv2.imdecode(np.frombuffer(encoded, np.uint8), flags) if encoded else None
@@ -70,15 +69,15 @@ def decode_file(path: Path, encoded: bytes, flags: int) -> NDArray[Any]:
     return image
 
 
-def read_image(path: Path, *, as_bgr8: bool = False) -> NDArray[Any]:
+def read_image(path: Path, *, as_bgr8: bool = False) -> Frame:
     """Read upright and without alpha: as bgr8, or else as mono or BGR at the file's own depth."""
-    return decode_file(path, path.read_bytes(), cv2.IMREAD_COLOR if as_bgr8 else OWN_DEPTH)
+    return decode_file(path, path.read_bytes(), cv2.IMREAD_COLOR if as_bgr8 else NATIVE_DEPTH)
 
 
-def read_with_alpha(path: Path) -> tuple[NDArray[Any], NDArray[Any] | None]:
+def read_with_alpha(path: Path) -> tuple[Frame, Frame | None]:
     """`read_image`, and the alpha in 8 bits if there is one."""
     encoded = path.read_bytes()
-    image = decode_file(path, encoded, OWN_DEPTH)
+    image = decode_file(path, encoded, NATIVE_DEPTH)
     opaque_png = encoded.startswith(PNG_START) and not encoded[PNG_COLOUR_TYPE] & 4 and b"tRNS" not in encoded
     if opaque_png or path.suffix.lower() not in ALPHA_SUFFIXES:
         return image, None
@@ -92,18 +91,18 @@ def read_with_alpha(path: Path) -> tuple[NDArray[Any], NDArray[Any] | None]:
     return image, alpha if alpha.shape == image.shape[:2] else None
 
 
-def with_alpha(picture: NDArray[Any], alpha: NDArray[Any] | None, suffix: str) -> NDArray[Any]:
+def with_alpha(picture: Frame, alpha: Frame | None, suffix: str) -> Frame:
     """If the format can hold it."""
     if alpha is None or suffix.lower() not in ALPHA_SUFFIXES:
         return picture
     return np.dstack([picture] * (3 if picture.ndim == 2 else 1) + [alpha])
 
 
-def encode_image(image: NDArray[Any], suffix: str) -> bytes:
+def encode_image(image: Frame, suffix: str) -> bytes:
     return cv2.imencode(suffix, image)[1].tobytes()
 
 
-def write_image(path: Path, image: NDArray[Any]) -> None:
+def write_image(path: Path, image: Frame) -> None:
     if not is_image(path):
         raise RetinexError(f"{path} must end in one of {', '.join(SUFFIXES)}")
     write_atomically(path, encode_image(image, path.suffix))

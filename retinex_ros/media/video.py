@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from retinex_ros.errors import RetinexError, require
-from retinex_ros.image import check_size
+from retinex_ros.image import Frame, check_size
 
 SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".wmv", ".h264", ".mjpeg")
 OnFault = Callable[[str], None]
@@ -45,19 +44,24 @@ def frame_rate(stream: Any) -> Fraction:
     return Fraction(stream.guessed_rate or stream.average_rate or 30)
 
 
-def upright(frame: Any) -> NDArray[Any]:
+def upright(frame: Any) -> Frame:
     """BGR, in 16 bits if the video has more than 8."""
     deep = max(component.bits for component in frame.format.components) > 8
     return np.ascontiguousarray(np.rot90(frame.to_ndarray(format="bgr48le" if deep else "bgr24"), frame.rotation // 90))
 
 
-def decoded(container: Any, path: Path, on_fault: OnFault) -> Iterator[tuple[NDArray[Any], Fraction]]:
+def decoded(container: Any, path: Path, on_fault: OnFault) -> Iterator[tuple[Frame, Fraction]]:
     """Each frame with its seconds, which always rise. Damage is reported, and what follows it is still read."""
-    stream, errors, packets = container.streams.video[0], require("av").FFmpegError, 0
-    period, seconds, last_duration = 1 / frame_rate(stream), None, 0
+    stream = container.streams.video[0]
+    errors = require("av").FFmpegError
+    packets = 0
+    period = 1 / frame_rate(stream)
+    seconds = None
+    last_duration = 0
     try:
         for packet in container.demux(stream):
-            packets, last_duration = packets + (packet.size > 0), packet.duration or last_duration
+            packets += 1 if packet.size else 0
+            last_duration = packet.duration or last_duration
             try:
                 frames = packet.decode()
             except errors as error:
@@ -76,11 +80,11 @@ def decoded(container: Any, path: Path, on_fault: OnFault) -> Iterator[tuple[NDA
     if seconds is None:
         raise RetinexError(f"{path} is not a readable video: it has no frames")
     # Matroska states no count of frames, and AVI counts those that a camera skipped, so the times decide.
-    whole = (
-        stream.duration * stream.time_base
-        if stream.duration
-        else len(container.streams) == 1 and (container.duration or 0) / 10**6
-    )
+    stated_length = stream.frames * period
+    if stream.duration:
+        stated_length = max(stated_length, stream.duration * stream.time_base)
+    elif len(container.streams) == 1:
+        stated_length = max(stated_length, (container.duration or 0) / 10**6)
     read = seconds - (stream.start_time or 0) * stream.time_base + max(last_duration * stream.time_base, period)
-    if packets != stream.frames and read < max(whole, stream.frames * period) - 2 * period:
+    if packets != stream.frames and read < stated_length - 2 * period:
         on_fault(f"{path} was cut short after {packets} frames")

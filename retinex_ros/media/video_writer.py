@@ -5,17 +5,14 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from numpy.typing import NDArray
-
 from retinex_ros.errors import RetinexError, require
+from retinex_ros.image import Frame
 
 H264 = ("libx264", {"crf": "17", "preset": "veryfast"})
 VP9 = ("libvpx-vp9", {"crf": "20", "b": "0", "deadline": "realtime", "cpu-used": "8"})
 # AVI has no times for its frames, only their order, so none may be stored out of order.
-CODECS = dict.fromkeys((".mp4", ".m4v", ".mov", ".mkv"), H264) | {
-    ".avi": (H264[0], H264[1] | {"bf": "0"}),
-    ".webm": VP9,
-}
+H264_IN_ORDER = (H264[0], H264[1] | {"bf": "0"})
+CODECS = {".mp4": H264, ".m4v": H264, ".mov": H264, ".mkv": H264, ".avi": H264_IN_ORDER, ".webm": VP9}
 # Ticks of the video's clock in a frame's usual time.
 TICKS = 64
 # Matroska rounds its times to milliseconds. A frame this near its usual place, in seconds, is put there.
@@ -26,7 +23,7 @@ MAX_GAP_S = 3600
 BT601, LIMITED = 6, 1
 
 
-def add_stream(container: Any, suffix: str, picture: NDArray[Any], rate: Fraction, tick: Fraction) -> Any:
+def add_stream(container: Any, suffix: str, picture: Frame, rate: Fraction, tick: Fraction) -> Any:
     codec, options = CODECS[suffix]
     stream = container.add_stream(codec, rate=rate, options=options)
     stream.height, stream.width = picture.shape[:2]
@@ -37,11 +34,14 @@ def add_stream(container: Any, suffix: str, picture: NDArray[Any], rate: Fractio
     return stream
 
 
-def write_video(path: Path, pictures: Iterable[tuple[NDArray[Any], int]], rate: Fraction) -> int:
+def write_video(path: Path, pictures: Iterable[tuple[Frame, int]], rate: Fraction) -> int:
     """From mono8 or bgr8 pictures with their nanoseconds. Returns how many there were."""
     av, suffix = require("av"), path.suffix.lower()
     ticks = 1 if suffix == ".avi" else TICKS
-    count, seconds, before, position = 0, 0.0, None, -1
+    count = 0
+    seconds = 0.0
+    before = None
+    position = -1
     try:
         with av.open(str(path.resolve()), "w") as container:
             for picture, stamp in pictures:

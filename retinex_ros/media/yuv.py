@@ -1,10 +1,9 @@
 """BT.601 YUV to BGR in either range. OpenCV's own conversions turn every Y up to 16 black."""
 
-from typing import Any
-
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+
+from retinex_ros.image import Array
 
 # Rows B, G, R; columns Y, U, V.
 FULL_RANGE = np.array([[1, 1.772, 0], [1, -0.344136, -0.714136], [1, 0, 1.402]])
@@ -13,12 +12,12 @@ LIMITED_BLACK, LIMITED_SCALES = 16, (255 / 219, 255 / 224, 255 / 224)
 LIMITED_LUMA, STRAY_SHARE = (14, 245), 0.005
 
 
-def proves_full_range(luma: NDArray[Any]) -> bool:
+def proves_full_range(luma: Array) -> bool:
     sample = luma[::4, ::4]
     return bool(np.count_nonzero((sample < LIMITED_LUMA[0]) | (sample > LIMITED_LUMA[1])) > STRAY_SHARE * sample.size)
 
 
-def yuv_to_bgr(luma: NDArray[Any], pairs: NDArray[Any], *, v_first: bool, full_range: bool) -> NDArray[Any]:
+def yuv_to_bgr(luma: Array, pairs: Array, *, v_first: bool, full_range: bool) -> Array:
     matrix = FULL_RANGE if full_range else FULL_RANGE * LIMITED_SCALES
     offsets = -matrix @ (0 if full_range else LIMITED_BLACK, 128, 128)
     colour = cv2.resize(pairs, luma.shape[1::-1], interpolation=cv2.INTER_NEAREST)

@@ -13,7 +13,7 @@ from rclpy.time import Time
 from sensor_msgs.msg import Image
 
 from retinex_ros.errors import RetinexError
-from retinex_ros.evaluation.timing import FRAMES_A_TURN, Timing
+from retinex_ros.evaluation.timing import FRAMES_PER_TURN, Timing
 from retinex_ros.image import Frame
 from retinex_ros.live.enhancer import Enhancer
 from retinex_ros.nodes.scripts import started
@@ -26,11 +26,10 @@ from retinex_ros.transport import loopback_variables
 DOMAIN = 88
 SIZES = ((640, 480), (1280, 720), (1920, 1080))
 RATE, OVERLOAD, DISTINCT_FRAMES = 30, 5, 4
-# Seconds.
-START_PATIENCE, LAST_FRAME_PATIENCE = 30.0, 0.25
+START_TIMEOUT_S, LAST_FRAME_TIMEOUT_S = 30.0, 0.25
 
 
-class Route:
+class RoundTrip:
     """A camera on one side of a node, and a subscriber on the other."""
 
     def __init__(self, node: Node, executor: SingleThreadedExecutor, name: str) -> None:
@@ -57,12 +56,12 @@ class Route:
             self._camera.publish(image)
             self._spin_until(start + (index + 1) * period)
         self.fed_rate = count / (time.monotonic() - start)
-        self._spin_until(time.monotonic() + LAST_FRAME_PATIENCE)
+        self._spin_until(time.monotonic() + LAST_FRAME_TIMEOUT_S)
         return self._latencies
 
     def warm_up(self, images: list[Image]) -> None:
-        deadline = time.monotonic() + START_PATIENCE
-        while not self.feed(images, count=FRAMES_A_TURN, period=1 / RATE):
+        deadline = time.monotonic() + START_TIMEOUT_S
+        while not self.feed(images, count=FRAMES_PER_TURN, period=1 / RATE):
             if time.monotonic() > deadline:
                 raise RetinexError("no frames came through: check that DDS may use loopback and /dev/shm")
 
@@ -70,7 +69,7 @@ class Route:
 def time_paced(enhancer: Enhancer, frames: list[Frame], *, period: float) -> list[float]:
     """At a camera's pace too, since caches and clock speed fall off between frames."""
     durations = []
-    for frame in itertools.islice(itertools.cycle(frames), FRAMES_A_TURN):
+    for frame in itertools.islice(itertools.cycle(frames), FRAMES_PER_TURN):
         start = time.monotonic()
         enhancer.enhance(frame, stamp=start)
         durations.append(time.monotonic() - start)
@@ -81,41 +80,39 @@ def time_paced(enhancer: Enhancer, frames: list[Frame], *, period: float) -> lis
 def measure(node: Node, turns: int) -> None:
     executor, enhancer = SingleThreadedExecutor(), Enhancer()
     executor.add_node(node)
-    relay, ours = (Route(node, executor, name) for name in ("relay", "node"))
+    relay, ours = (RoundTrip(node, executor, name) for name in ("relay", "node"))
     print(f"provider {enhancer.provider}; milliseconds, p50 / p99")
     for width, height in SIZES:
         tunnel = Tunnel(width=width, height=height)
         frames = [tunnel.view(index / RATE).dark for index in range(DISTINCT_FRAMES)]
         images = [CvBridge().cv2_to_imgmsg(frame, "bgr8") for frame in frames]
-        for route in (relay, ours):
-            route.warm_up(images)
+        for round_trip in (relay, ours):
+            round_trip.warm_up(images)
         # Slower than 30 Hz where frames would queue, which the second line measures.
         period = max(1 / RATE, 2e-3 * Timing.of(time_paced(enhancer, frames, period=0)).p50)
         seconds: dict[str, list[float]] = {"Enhancer": [], "relay": [], "node": []}
         for _ in range(turns):
             seconds["Enhancer"] += time_paced(enhancer, frames, period=period)
-            seconds["relay"] += relay.feed(images, count=FRAMES_A_TURN, period=period)
-            seconds["node"] += ours.feed(images, count=FRAMES_A_TURN, period=period)
-        alone, empty, whole = timings = [Timing.of(each) for each in seconds.values()]
-        figures = ", ".join(
-            f"{name} {each.p50:.1f} / {each.p99:.1f}" for name, each in zip(seconds, timings, strict=True)
-        )
+            seconds["relay"] += relay.feed(images, count=FRAMES_PER_TURN, period=period)
+            seconds["node"] += ours.feed(images, count=FRAMES_PER_TURN, period=period)
+        timings = {name: Timing.of(each) for name, each in seconds.items()}
+        alone, empty, whole = timings.values()
+        figures = ", ".join(f"{name} {each.p50:.1f} / {each.p99:.1f}" for name, each in timings.items())
         print(f"{width}x{height}: {figures}; the node adds {whole.p50 - alone.p50 - empty.p50:.1f}")
         for rate in (RATE, OVERLOAD * 1000 / alone.p50):
             count = round(turns * rate)
             latencies = ours.feed(images, count=count, period=1 / rate)
-            timing, frame_time = Timing.of(latencies), 1000 * count / ours.fed_rate / len(latencies)
-            print(
-                f"  fed at {ours.fed_rate:.0f} Hz: {count - len(latencies)} of {count} dropped, "
-                f"a frame every {frame_time:.1f}, latency {timing.p50:.1f} / {timing.p99:.1f}",
-                flush=True,
-            )
+            timing = Timing.of(latencies)
+            frame_time = 1000 * count / ours.fed_rate / len(latencies)
+            dropped = f"fed at {ours.fed_rate:.0f} Hz: {count - len(latencies)} of {count} dropped"
+            latency = f"latency {timing.p50:.1f} / {timing.p99:.1f}"
+            print(f"  {dropped}, a frame every {frame_time:.1f}, {latency}", flush=True)
     raise Finished
 
 
 def main() -> int:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--turns", type=int, default=10, help=f"turns of {FRAMES_A_TURN} frames (default 10)")
+    parser.add_argument("--turns", type=int, default=10, help=f"turns of {FRAMES_PER_TURN} frames (default 10)")
     arguments = parser.parse_args()
     os.environ.update(loopback_variables(DOMAIN))
     quiet = ("--log-level", "fatal")

@@ -25,7 +25,7 @@ from retinex_ros.ros.cdr import stamp_seconds
 from retinex_ros.ros.runner import Finished, run_node
 from retinex_ros.transport import DEMO_DOMAIN, loopback_variables
 
-START_PATIENCE = 30.0
+START_TIMEOUT_S = 30.0
 # Seconds left out at each end: first the nodes find each other, and last some frames are still on their way.
 MARGIN = 0.5
 QUEUE = 30
@@ -41,7 +41,7 @@ def captioned(image: Image, caption: str) -> Frame:
 class Watcher:
     def __init__(self, node: Node, processes: list[subprocess.Popen[bytes]], seconds: float, picture: Path) -> None:
         self._processes, self._seconds, self._picture = processes, seconds, picture
-        self._deadline = time.monotonic() + START_PATIENCE + seconds
+        self._deadline = time.monotonic() + START_TIMEOUT_S + seconds
         self._sent: list[float] = []
         self._latencies: dict[float, float] = {}
         self._recent: deque[Image] = deque(maxlen=QUEUE)

@@ -10,25 +10,24 @@ from sensor_msgs.msg import Image
 
 from retinex_ros.config_field import setting
 from retinex_ros.errors import RetinexError
-from retinex_ros.image import Frame
-from retinex_ros.keyframes.keyframe import Keyframe, Origin
+from retinex_ros.keyframes.keyframe import Keyframe
 from retinex_ros.keyframes.store import DEFAULT_KEYFRAME_STORE, DEFAULT_REFINED_STORE, REFINED, REFINEMENT, Store
 from retinex_ros.media.decoder import DecoderSettings
 from retinex_ros.media.topics import KEYFRAMES
-from retinex_ros.priority import step_aside
+from retinex_ros.priority import lower_priority
 from retinex_ros.refine.settings import RefineSettings
-from retinex_ros.refine.worker import Refinery
-from retinex_ros.ros.cdr import write_image
-from retinex_ros.ros.diagnostics import ERROR, REPORT_PERIOD, WARN, Status
-from retinex_ros.ros.image_subscriber import Intake, header_of
-from retinex_ros.ros.lazy_publisher import Outlet
+from retinex_ros.refine.worker import RefineWorker
+from retinex_ros.ros.cdr import header_of, origin_of, write_image
+from retinex_ros.ros.diagnostics import ERROR, REPORT_PERIOD_S, WARN, DiagnosticsPublisher
+from retinex_ros.ros.image_subscriber import Arrival, ImageSubscriber
+from retinex_ros.ros.lazy_publisher import LazyPublisher
 from retinex_ros.ros.parameters import declare
-from retinex_ros.ros.runner import every, run_node
+from retinex_ros.ros.runner import run_node, steady_timer
 from retinex_ros.ros.topics import resolve_topic
 
 INPUT_DEPTH, OUTPUT_DEPTH = 100, 10
-# Bytes of keyframes that may wait in memory for room on the disk.
-MOST_UNWRITTEN = 256e6
+# Keyframes may wait in memory for room on the disk.
+MAX_UNWRITTEN_BYTES = 256e6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,34 +39,35 @@ class RefineNodeSettings(RefineSettings, DecoderSettings):
     threads: int = setting(1, "CPU threads for the refinement", span=(1, 256))
 
 
-class Refine:
+class RefineNode:
     def __init__(self, node: Node) -> None:
-        self._node, self._settings = node, declare(node, RefineNodeSettings)
-        settings = self._settings
-        source, target = settings.input and resolve_topic(node, settings.input), resolve_topic(node, settings.output)
+        self._node = node
+        self._settings = settings = declare(node, RefineNodeSettings)
+        source = settings.input and resolve_topic(node, settings.input)
+        target = resolve_topic(node, settings.output)
         if source == target:
             raise RetinexError(f"{source} is both the input and the output, so the node would refine its own pictures")
         if not settings.refined_store:
             raise RetinexError("refined_store must name a folder")
         self._store = Store(settings.refined_store)
         self._other = Store(settings.keyframe_store) if settings.keyframe_store else None
-        self._status = Status(node, "refinement", hardware=source or settings.keyframe_store)
+        self._diagnostics = DiagnosticsPublisher(node, "refinement", hardware=source or settings.keyframe_store)
         self._unwritten: deque[Keyframe] = deque()
         self._lost = 0
-        self._outlet = Outlet(node, Image, settings.output, depth=OUTPUT_DEPTH)
-        problems = self._status.problems
-        self._intake = (
-            Intake(node, settings.input, settings, problems, self._receive, depth=INPUT_DEPTH) if source else None
-        )
-        every(node, REPORT_PERIOD, self._report)
+        self._publisher = LazyPublisher(node, Image, settings.output, depth=OUTPUT_DEPTH)
+        problems = self._diagnostics.problems
+        self._input = None
+        if source:
+            self._input = ImageSubscriber(node, settings.input, settings, problems, self._receive, depth=INPUT_DEPTH)
+        steady_timer(node, REPORT_PERIOD_S, self._report)
         sources = " and ".join(str(each) for each in (source, self._other and self._other.path) if each)
         self._ready = f"ready: {sources or 'its own backlog'} -> {target} and {self._store.path}"
 
     def __enter__(self) -> None:
         self._cleanup = ExitStack()
         self._cleanup.enter_context(self._store.refining())
-        self._refinery = Refinery(self._settings, self._store, self._other, self._show)
-        self._cleanup.callback(self._refinery.stop)
+        self._worker = RefineWorker(self._settings, self._store, self._other, self._publish)
+        self._cleanup.callback(self._worker.stop)
         self._node.get_logger().info(self._ready)
 
     def __exit__(self, *_: object) -> None:
@@ -76,9 +76,13 @@ class Refine:
         if self._unwritten:
             raise RetinexError(f"{len(self._unwritten)} keyframes could never be written to {self._store.path}")
 
-    def _receive(self, frame: Frame, origin: Origin) -> None:
-        if sum(keyframe.original.nbytes for keyframe in self._unwritten) < MOST_UNWRITTEN:
-            self._unwritten.append(Keyframe(frame, origin))
+    def _receive(self, arrival: Arrival) -> None:
+        assert self._input
+        if not (decoded := self._input.decode(arrival)):
+            return
+        header, frame = decoded
+        if sum(keyframe.original.nbytes for keyframe in self._unwritten) < MAX_UNWRITTEN_BYTES:
+            self._unwritten.append(Keyframe(frame, origin_of(header, self._input.topic)))
         else:
             self._lost += 1
         self._write()
@@ -90,41 +94,43 @@ class Refine:
                 self._unwritten.popleft()
                 # As from a looped bag: it is stored once, and answered each time.
                 if self._store.holds(name, REFINEMENT):
-                    self._refinery.show_again(name)
-                self._refinery.wake()
+                    self._worker.republish(name)
+                self._worker.wake()
         except OSError as error:
             waiting = f"{len(self._unwritten)} wait in memory and {self._lost} are lost"
-            self._status.problems.note("disk", ERROR, f"cannot store keyframes, so {waiting}: {error}")
+            self._diagnostics.problems.note("disk", ERROR, f"cannot store keyframes, so {waiting}: {error}")
         else:
-            self._status.problems.clear("disk")
+            self._diagnostics.problems.clear("disk")
 
-    def _show(self, name: str) -> None:
-        if self._outlet.watched:
-            self._outlet.publish(write_image(self._store.image(name, REFINED), header_of(self._store.origin(name))))
+    def _publish(self, name: str) -> None:
+        if self._publisher.has_subscribers:
+            self._publisher.publish(write_image(self._store.image(name, REFINED), header_of(self._store.origin(name))))
 
     def _report(self) -> None:
-        refinery, problems, intake = self._refinery, self._status.problems, self._intake
-        if refinery.error:
-            raise refinery.error
+        worker = self._worker
+        problems = self._diagnostics.problems
+        subscriber = self._input
+        if worker.error:
+            raise worker.error
         self._write()
-        _, backlog, failures = refinery.survey()
+        _, backlog, failures = worker.scan()
         problems.note("failed", ERROR, f"cannot refine {len(failures)} keyframes; {failures[0]}" if failures else "")
         # At the surface there is usually no store at the default place.
         named = self._other and self._settings.keyframe_store != DEFAULT_KEYFRAME_STORE and self._other.path
         problems.note("absent", WARN, f"there is no store at {named} yet" if named and not named.is_dir() else "")
-        facts = {
+        values = {
             "backlog": backlog,
-            "refined_keyframes": refinery.refined,
+            "refined_keyframes": worker.refined,
             "failing_keyframes": len(failures),
             "unwritten_keyframes": len(self._unwritten),
             "lost_keyframes": self._lost,
-            "received_frames": intake.received if intake else 0,
-            "malformed_frames": intake.malformed if intake else 0,
+            "received_frames": subscriber.received if subscriber else 0,
+            "malformed_frames": subscriber.malformed if subscriber else 0,
         }
-        self._status.report(f"refining, with {backlog} to go" if backlog else "idle: nothing to refine", facts)
+        self._diagnostics.report(f"refining, with {backlog} to go" if backlog else "idle: nothing to refine", values)
 
 
 def main() -> int:
-    step_aside()
+    lower_priority()
     cv2.setNumThreads(1)
-    return run_node("refine_node", Refine)
+    return run_node("refine_node", RefineNode)

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 
 from retinex_ros.ros.signals import catch_stop_signals
@@ -14,20 +15,10 @@ def run_script(module: str) -> int:
     return int(import_module(f"retinex_ros.nodes.{module}").main())
 
 
-def enhance_node() -> int:
-    return run_script("enhance.node")
-
-
-def keyframe_node() -> int:
-    return run_script("keyframe")
-
-
-def refine_node() -> int:
-    return run_script("refine")
-
-
-def camera_node() -> int:
-    return run_script("camera.node")
+enhance_node = partial(run_script, "enhance.node")
+keyframe_node = partial(run_script, "keyframe")
+refine_node = partial(run_script, "refine")
+camera_node = partial(run_script, "camera.node")
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """A bag with every message as it was, and the enhanced topics beside them."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,19 +12,20 @@ from retinex_ros.live.enhancer import Enhancer
 from retinex_ros.live.settings import Settings
 from retinex_ros.media import bags
 from retinex_ros.media.bag_writer import BagWriter, NewTopic, writing
+from retinex_ros.media.camera_info import info_for_frame
 from retinex_ros.media.compressed import PNG_START
 from retinex_ros.media.decoder import Decoder, DecoderSettings
 from retinex_ros.media.encodings import encoding_of
 from retinex_ros.media.images import encode_image
 from retinex_ros.media.topics import CAMERA_INFO, COMPRESSED, COMPRESSED_IMAGE, IMAGE, beside
 from retinex_ros.media.video import OnFault
-from retinex_ros.offline.prefetch import ahead
+from retinex_ros.offline.prefetch import prefetch
 
 # Messages are handed from thread to thread in batches that end at a frame, or at this many, or at this many bytes.
 BATCH_MESSAGES, BATCH_BYTES = 500, 4e6
 
 
-class Route(NamedTuple):
+class CameraTopics(NamedTuple):
     """One camera's topics, in and out."""
 
     source: str
@@ -58,23 +58,30 @@ def output_names(cameras: Iterable[str], taken: Iterable[str]) -> dict[str, str]
     return names
 
 
-def plan_routes(path: Path, wanted: list[str], *, raw: bool) -> list[Route]:
-    cameras, routes = bags.find_cameras(path, wanted), []
+def plan_topics(path: Path, wanted: list[str], *, raw: bool) -> list[CameraTopics]:
+    kinds = bags.find_cameras(path, wanted)
+    cameras = []
     with bags.reading(path) as reader:
         topics = reader.topics
-        for topic, name in output_names(cameras, topics).items():
-            compressed = cameras[topic] == COMPRESSED_IMAGE and not raw
-            route = Route(topic, NewTopic(name + COMPRESSED, COMPRESSED_IMAGE) if compressed else NewTopic(name, IMAGE))
+        for topic, name in output_names(kinds, topics).items():
+            compressed = kinds[topic] == COMPRESSED_IMAGE and not raw
+            image = NewTopic(name + COMPRESSED, COMPRESSED_IMAGE) if compressed else NewTopic(name, IMAGE)
+            camera = CameraTopics(topic, image)
             info = topics.get(info_source := beside(topic, "camera_info"))
             if info and info.msgtype == CAMERA_INFO and info.msgcount:
                 seldom = 2 * info.msgcount <= topics[topic].msgcount
-                route = Route(*route[:2], info_source, NewTopic(beside(name, "camera_info"), CAMERA_INFO), seldom)
-            routes.append(route)
-    return routes
+                new_info = NewTopic(beside(name, "camera_info"), CAMERA_INFO)
+                camera = CameraTopics(topic, image, info_source, new_info, repeat_info=seldom)
+            cameras.append(camera)
+    return cameras
 
 
-def read_batches(path: Path, routes: list[Route], settings: DecoderSettings, on_fault: OnFault) -> Iterator[Batch]:
-    decoders, messages, size = {route.source: Decoder(settings) for route in routes}, [], 0
+def read_batches(
+    path: Path, cameras: list[CameraTopics], settings: DecoderSettings, on_fault: OnFault
+) -> Iterator[Batch]:
+    decoders = {camera.source: Decoder(settings) for camera in cameras}
+    messages = []
+    size = 0
     for message in bags.readable_messages(path, on_fault):
         connection, recorded, data = message
         messages.append(message)
@@ -92,7 +99,7 @@ def read_batches(path: Path, routes: list[Route], settings: DecoderSettings, on_
 
 
 def enhance_batches(batches: Iterable[Batch], enhancers: dict[str, Enhancer], on_fault: OnFault) -> Iterator[Batch]:
-    with ahead(batches) as read:
+    with prefetch(batches) as read:
         for batch in read:
             picture = None
             if batch.frame is not None:
@@ -116,48 +123,50 @@ def picture_fields(picture: Frame, kind: str, original: Any) -> dict[str, Any]:
 
 
 def write_batches(
-    batches: Iterable[Batch], writer: BagWriter, routes: list[Route], path: Path, on_fault: OnFault
+    batches: Iterable[Batch], writer: BagWriter, cameras: list[CameraTopics], path: Path, on_fault: OnFault
 ) -> None:
     latest_infos: dict[str, Any] = {}
     for batch in batches:
         for connection, recorded, data in batch.messages:
             writer.copy(connection, recorded, data)
-            for route in routes:
-                if route.info and connection.topic == route.info_source and not route.repeat_info:
-                    writer.add(route.info, recorded, data)
-                elif route.info and connection.topic == route.info_source:
+            for camera in cameras:
+                if camera.info and connection.topic == camera.info_source and not camera.repeat_info:
+                    writer.add(camera.info, recorded, data)
+                elif camera.info and connection.topic == camera.info_source:
                     try:
-                        latest_infos[route.source] = bags.parsed(path, data, CAMERA_INFO)
+                        latest_infos[camera.source] = bags.parsed(path, data, CAMERA_INFO)
                     except RetinexError as error:
                         on_fault(bags.message_fault(connection.topic, recorded, error))
         if batch.frame is None:
             continue
-        route, header = next(route for route in routes if route.source == connection.topic), batch.parsed.header
-        if route.info and (info := latest_infos.get(route.source)):
-            stamped = replace(info, header=replace(header, frame_id=info.header.frame_id or header.frame_id))
-            writer.add(route.info, recorded, writer.serialized(CAMERA_INFO, stamped))
-        kind = route.image.kind
+        camera = next(camera for camera in cameras if camera.source == connection.topic)
+        header = batch.parsed.header
+        latest = latest_infos.get(camera.source)
+        if camera.info and latest and (info := info_for_frame(latest, header, batch.frame)):
+            writer.add(camera.info, recorded, writer.serialized(CAMERA_INFO, info))
+        kind = camera.image.kind
         message = writer.types.types[kind](header=header, **picture_fields(batch.frame, kind, batch.parsed))
-        writer.add(route.image, recorded, writer.serialized(kind, message))
+        writer.add(camera.image, recorded, writer.serialized(kind, message))
 
 
 def enhance_bag(
     source: Path,
     target: Path,
-    routes: list[Route],
-    settings: tuple[Settings, DecoderSettings],
+    cameras: list[CameraTopics],
+    settings: Settings,
+    decoding: DecoderSettings,
     on_fault: OnFault,
     on_messages: Callable[[int], object],
 ) -> None:
     """Both are ROS 1 bags, or both ROS 2."""
-    enhancers = {route.source: Enhancer(settings[0]) for route in routes}
-    new_topics = [topic for route in routes for topic in (route.image, route.info) if topic]
-    batches = enhance_batches(read_batches(source, routes, settings[1], on_fault), enhancers, on_fault)
+    enhancers = {camera.source: Enhancer(settings) for camera in cameras}
+    new_topics = [topic for camera in cameras for topic in (camera.image, camera.info) if topic]
+    batches = enhance_batches(read_batches(source, cameras, decoding, on_fault), enhancers, on_fault)
 
     def counted(batches: Iterable[Batch]) -> Iterator[Batch]:
         for batch in batches:
             yield batch
             on_messages(len(batch.messages))
 
-    with writing(target, source, new_topics) as writer, ahead(batches) as enhanced:
-        write_batches(counted(enhanced), writer, routes, source, on_fault)
+    with writing(target, source, new_topics) as writer, prefetch(batches) as enhanced:
+        write_batches(counted(enhanced), writer, cameras, source, on_fault)

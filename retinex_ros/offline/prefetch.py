@@ -12,7 +12,7 @@ DEPTH = 3
 
 
 @contextmanager
-def ahead(items: Iterable[Item]) -> Iterator[Iterator[Item]]:
+def prefetch(items: Iterable[Item]) -> Iterator[Iterator[Item]]:
     """Iterate in a thread of its own, which has ended when the block has. Its error is raised to the consumer."""
     waiting: queue.Queue[tuple[Any, BaseException | None]] = queue.Queue(DEPTH)
     stopped, end = threading.Event(), object()

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from retinex_ros.keyframes.store import REFINEMENT, Store
 
 # Seconds before a keyframe that failed is tried again: the disk may have room by then, or a copy may have finished.
-RETRY = 10.0
+RETRY_DELAY_S = 10.0
 
 
-class Survey(NamedTuple):
+class BacklogScan(NamedTuple):
     # Oldest first, and last those that failed long enough ago.
     due: list[str]
     waiting: int
@@ -18,7 +18,7 @@ class Survey(NamedTuple):
 
 
 class Backlog:
-    """The unrefined keyframes of `own`, and those of `other` that have not been taken over. Any thread may survey."""
+    """The unrefined keyframes of `own`, and those of `other` that have not been taken over. Any thread may scan."""
 
     def __init__(self, own: Store, other: Store | None) -> None:
         self._own, self._other = own, other
@@ -26,15 +26,16 @@ class Backlog:
         self._taken: set[str] = set()
         self._failures: dict[str, tuple[float, str]] = {}
 
-    def survey(self) -> Survey:
+    def scan(self) -> BacklogScan:
         offered = set(self._other.names() if self._other else ()) - self._taken
         own = set(self._own.names()) - self._finished
         self._finished = self._finished | {name for name in own if self._own.holds(name, REFINEMENT)}
         waiting, now = sorted((own - self._finished) | offered), time.monotonic()
         failures = {name: failure for name in waiting if (failure := self._failures.get(name))}
-        retries = [name for name, (when, _) in sorted(failures.items(), key=itemgetter(1)) if now - when > RETRY]
+        oldest_first = sorted(failures.items(), key=itemgetter(1))
+        retries = [name for name, (when, _) in oldest_first if now - when > RETRY_DELAY_S]
         fresh = [name for name in waiting if name not in failures]
-        return Survey(fresh + retries, len(waiting), [reason for _, reason in failures.values()])
+        return BacklogScan(fresh + retries, len(waiting), [reason for _, reason in failures.values()])
 
     def take(self, name: str) -> bool:
         """Bring a keyframe into the own store, and return whether it still has to be refined."""

@@ -12,7 +12,7 @@ from retinex_ros.pages import embedded, preview, render
 
 SHEET, PREVIEWS = "index.html", "previews"
 LABELS = ("raw", "live", "refined")
-WIDEST = 640
+PREVIEW_WIDTH = 640
 
 
 class Row(NamedTuple):
@@ -23,7 +23,7 @@ class Row(NamedTuple):
 
 
 def previews(raw: Frame, live: Frame, refined: Frame) -> list[bytes]:
-    return [preview(picture, WIDEST) for picture in (to_8_bit(raw), live, refined)]
+    return [preview(picture, PREVIEW_WIDTH) for picture in (to_8_bit(raw), live, refined)]
 
 
 def sheet_of_image(name: str, raw: Frame, live: Frame, refined: Frame) -> bytes:

@@ -15,7 +15,7 @@ class Losses(NamedTuple):
     smoothness: float
 
 
-def steps(planes: Tensor) -> list[Tensor]:
+def gradients(planes: Tensor) -> list[Tensor]:
     """|∇|, downwards and across."""
     return [planes.diff(dim=axis).abs() for axis in (2, 3)]
 
@@ -27,12 +27,14 @@ def brightest(image: Tensor) -> Tensor:
 
 def losses(illumination: Tensor, reflectance: Tensor, image: Tensor, settings: RefineSettings) -> list[Tensor]:
     """Equation 7's total, and then equations 1, 2, 4 and 5, as in `Losses`."""
-    edges = [step.mean(1, keepdim=True) for step in steps(reflectance)]
+    edges = [gradient.mean(1, keepdim=True) for gradient in gradients(reflectance)]
     # Equation 6's weights are held fixed in the gradient, or the reflectance would be paid for inventing edges.
-    down, across = (step * (-edge.detach()).exp() for step, edge in zip(steps(illumination), edges, strict=True))
+    weights = [(-edge.detach()).exp() for edge in edges]
+    down, across = (gradient * weight for gradient, weight in zip(gradients(illumination), weights, strict=True))
     reconstruction = (illumination * reflectance - image).square().mean()
     consistency = (illumination - brightest(image)).abs().mean()
-    variation, smoothness = edges[0].mean() + edges[1].mean(), down.mean() + across.mean()
+    variation = edges[0].mean() + edges[1].mean()
+    smoothness = down.mean() + across.mean()
     total = (
         reconstruction
         + settings.consistency_weight * consistency

@@ -3,13 +3,13 @@
 import cv2
 import numpy as np
 
-from retinex_ros.refine.fit import Planes
+from retinex_ros.image import Array
 
 # One level in 255: below it, the division would only magnify rounding.
 DIMMEST = 1 / 255
 
 
-def brighten(image: Planes, illumination: Planes, gamma: float) -> Planes:
+def brighten(image: Array, illumination: Array, gamma: float) -> Array:
     """From a BGR image with white at 1, and its illumination at any size."""
     light = np.maximum(cv2.resize(illumination, image.shape[1::-1]), DIMMEST) ** gamma  # equation 8
     divided = np.minimum(image / light[..., None], 1)  # equation 9

@@ -6,13 +6,13 @@ import cv2
 import numpy as np
 import torch
 
-from retinex_ros.image import Frame, check_frame, crop_to_shape
+from retinex_ros.image import Array, Frame, check_frame, crop_to_shape, to_bgr
 from retinex_ros.live.enhancer import Enhancer
-from retinex_ros.refine.detail import is_deep, with_detail
-from retinex_ros.refine.fit import Fit, OnStep, Planes, choose_device, fit
+from retinex_ros.refine.detail import is_deep, restore_detail
+from retinex_ros.refine.fit import Fit, OnStep, choose_device, fit
 from retinex_ros.refine.paper import brighten
 from retinex_ros.refine.settings import RefineSettings
-from retinex_ros.refine.tone_mapping import at_exposure, even_out, exposure_of
+from retinex_ros.refine.tone_mapping import at_exposure, exposure_of, tone_map
 
 # OpenCV's codes for the three mirror images.
 MIRRORS = (0, 1, -1)
@@ -25,10 +25,9 @@ class Refinement(NamedTuple):
     fit: Fit
 
 
-def as_planes(frame: Frame) -> Planes:
+def as_planes(frame: Frame) -> Array:
     """BGR, with white at 1."""
-    colour = frame if frame.shape[2:] == (3,) else cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR)
-    return np.multiply(colour, np.float32(1 / np.iinfo(frame.dtype).max), dtype=np.float32)
+    return np.multiply(to_bgr(frame), np.float32(1 / np.iinfo(frame.dtype).max), dtype=np.float32)
 
 
 class Refiner:
@@ -49,20 +48,21 @@ class Refiner:
         check_frame(frame)
         settings = self.settings
 
-        def decompose(image: Planes) -> Fit:
+        def decompose(image: Array) -> Fit:
             return fit(cv2.resize(image, (settings.side,) * 2, interpolation=cv2.INTER_AREA), settings, on_step)
 
         if settings.paper:
-            fitted = decompose(image := as_planes(frame))
+            image = as_planes(frame)
+            fitted = decompose(image)
             image = brighten(image, fitted.illumination, settings.gamma)
         else:
             image, raw_illumination = self._live(frame)
             fitted = decompose(image)
-            image = with_detail(image, as_planes(frame)) if is_deep(frame) else image
-            image = even_out(image, fitted.illumination, raw_illumination, settings.gamma * settings.strength)
+            image = restore_detail(image, as_planes(frame)) if is_deep(frame) else image
+            image = tone_map(image, fitted.illumination, raw_illumination, settings.gamma * settings.strength)
         return Refinement(crop_to_shape(cv2.convertScaleAbs(image, alpha=255), frame.shape), fitted)
 
-    def _live(self, frame: Frame) -> tuple[Planes, Planes]:
+    def _live(self, frame: Frame) -> tuple[Array, Array]:
         """The mean of the live network's pictures of the frame and its mirror images, whose errors partly cancel.
 
         It has the exposure of the live picture itself.

@@ -6,8 +6,8 @@ from retinex_ros.config_field import setting
 from retinex_ros.errors import RetinexError
 from retinex_ros.live.settings import Settings
 
-# Each is for the paper's method, and then for the refinement.
-SIZES, STEPS = (512, 64), (300, 30)
+PAPER_SIZE, PAPER_STEPS = 512, 300
+DEFAULT_SIZE, DEFAULT_STEPS = 64, 30
 # Settings that decide where the work is done, or that only a stream has. They leave the picture as it is.
 INCIDENTAL = ("provider", "precision", "engine_cache", "threads", "adaptation_time", "device")
 
@@ -26,9 +26,7 @@ class RefineSettings(Settings):
     size: int = setting(0, "side of the square that CGNet fits; 0 is 64, or 512 for the paper", span=(0, 1024))
     steps: int = setting(0, "the most steps of the fit; 0 is 30, or 300 for the paper", span=(0, 100_000))
     seed: int = setting(0, "decides the generators' first weights and their noise", span=(0, 2**32))
-    device: str = setting(
-        "auto", "where CGNet is fitted; auto is CUDA if torch has it", choices=("auto", "cuda", "cpu")
-    )
+    device: str = setting("auto", "where CGNet is fitted; auto prefers CUDA", choices=("auto", "cuda", "cpu"))
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -39,13 +37,13 @@ class RefineSettings(Settings):
 
     @property
     def side(self) -> int:
-        return self.size or SIZES[not self.paper]
+        return self.size or (PAPER_SIZE if self.paper else DEFAULT_SIZE)
 
     @property
-    def most_steps(self) -> int:
-        return self.steps or STEPS[not self.paper]
+    def max_steps(self) -> int:
+        return self.steps or (PAPER_STEPS if self.paper else DEFAULT_STEPS)
 
     def recorded(self) -> dict[str, object]:
         """Those that shape the picture."""
         shaping = {name: value for name, value in asdict(self).items() if name not in INCIDENTAL}
-        return shaping | {"size": self.side, "steps": self.most_steps}
+        return shaping | {"size": self.side, "steps": self.max_steps}

@@ -6,17 +6,21 @@ from collections.abc import Callable
 
 from retinex_ros.errors import RetinexError
 from retinex_ros.keyframes.store import Store
-from retinex_ros.refine.backlog import Backlog, Survey
+from retinex_ros.refine.backlog import Backlog, BacklogScan
 from retinex_ros.refine.settings import RefineSettings
-from retinex_ros.refine.worker_process import RefineProcess
+from retinex_ros.refine.worker_process import WorkerProcess
 
 # Seconds between looks at the stores while there is nothing to do.
-POLL = 0.5
+POLL_PERIOD_S = 0.5
 
 
-class Refinery:
-    def __init__(self, settings: RefineSettings, own: Store, other: Store | None, show: Callable[[str], None]) -> None:
-        self._backlog, self._process, self._show = Backlog(own, other), RefineProcess(settings, own), show
+class RefineWorker:
+    def __init__(
+        self, settings: RefineSettings, own: Store, other: Store | None, publish: Callable[[str], None]
+    ) -> None:
+        self._backlog = Backlog(own, other)
+        self._process = WorkerProcess(settings, own)
+        self._publish = publish
         self.refined = 0
         # What has ended the thread.
         self.error: Exception | None = None
@@ -25,16 +29,16 @@ class Refinery:
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
 
-    def survey(self) -> Survey:
+    def scan(self) -> BacklogScan:
         try:
-            return self._backlog.survey()
+            return self._backlog.scan()
         except OSError as error:
-            return Survey([], 0, [str(error)])
+            return BacklogScan([], 0, [str(error)])
 
     def wake(self) -> None:
         self._woken.set()
 
-    def show_again(self, name: str) -> None:
+    def republish(self, name: str) -> None:
         self._repeats.append(name)
         self.wake()
 
@@ -42,7 +46,7 @@ class Refinery:
         self._stopped = True
         self._process.stop()
         self.wake()
-        self._thread.join(POLL)
+        self._thread.join(POLL_PERIOD_S)
 
     def _work(self) -> None:
         try:
@@ -50,23 +54,23 @@ class Refinery:
             while not self._stopped:
                 self._woken.clear()
                 if not self._step():
-                    self._woken.wait(POLL)
+                    self._woken.wait(POLL_PERIOD_S)
         except Exception as error:
             self.error = error
 
     def _step(self) -> bool:
         """Return whether there was anything to do."""
-        due = self.survey().due
+        due = self.scan().due
         while self._repeats:
-            self._attempt(self._repeats.popleft(), self._show)
-        # The stores are surveyed again after each refinement, but not after each that turns out to be finished.
+            self._attempt(self._repeats.popleft(), self._publish)
+        # The stores are scanned again after each refinement, but not after each that turns out to be finished.
         return any(self._attempt(name, self._refine) for name in due) or bool(due)
 
     def _refine(self, name: str) -> bool:
         if wanted := self._backlog.take(name):
             self._process.refine(name)
             self.refined += 1
-            self._show(name)
+            self._publish(name)
         return wanted
 
     def _attempt(self, name: str, work: Callable[[str], object]) -> bool:

@@ -12,19 +12,20 @@ import subprocess
 import sys
 import threading
 from dataclasses import fields
+from subprocess import PIPE
 
 import cv2
 
 from retinex_ros.errors import RetinexError, require
 from retinex_ros.keyframes.store import Store
-from retinex_ros.priority import step_aside, take_only_idle_time
+from retinex_ros.priority import lower_priority, use_idle_scheduling
 from retinex_ros.refine.settings import RefineSettings
 
 
-class RefineProcess:
+class WorkerProcess:
     def __init__(self, settings: RefineSettings, store: Store) -> None:
         values = {entry.name: getattr(settings, entry.name) for entry in fields(RefineSettings)}
-        self._greeting = [values, str(store.path)]
+        self._setup = [values, str(store.path)]
         self._process: subprocess.Popen[str] | None = None
         self._stopped = False
 
@@ -32,14 +33,9 @@ class RefineProcess:
         """Raises if the settings cannot be used here, as with a missing model or without torch."""
         if self._stopped:
             raise RetinexError("the node is stopping")
-        self._process = subprocess.Popen(
-            [sys.executable, "-m", __name__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-            start_new_session=True,
-        )
-        self._ask(self._greeting)
+        command = [sys.executable, "-m", __name__]
+        self._process = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True, start_new_session=True)
+        self._ask(self._setup)
 
     def refine(self, name: str) -> None:
         if self._process is None or self._process.poll() is not None:
@@ -69,8 +65,8 @@ def relay_requests(requests: "queue.Queue[str]") -> None:
 
 
 def serve() -> None:
-    step_aside()
-    take_only_idle_time()
+    lower_priority()
+    use_idle_scheduling()
     # Libraries print too, and must not be taken for an answer.
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)

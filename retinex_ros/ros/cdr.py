@@ -1,4 +1,4 @@
-"""Images as the bytes that DDS carries (CDR), which saves rclpy's and cv_bridge's passes over the pixels."""
+"""Images and their headers as the bytes that DDS carries (CDR), which saves rclpy's passes over the pixels."""
 
 import struct
 import sys
@@ -9,6 +9,7 @@ from std_msgs.msg import Header
 
 from retinex_ros.errors import RetinexError
 from retinex_ros.image import Frame
+from retinex_ros.keyframes.keyframe import Origin
 from retinex_ros.media.encodings import encoding_of
 
 # The bytes before the first field. The second is even for big-endian.
@@ -25,21 +26,23 @@ class RawImage(NamedTuple):
     data: memoryview
 
 
-class PackedImage(NamedTuple):
+class RawCompressedImage(NamedTuple):
     header: Header
     format: str
     data: memoryview
 
 
-class Fields:
+class CdrReader:
     """Reads a message's fields in order."""
 
     def __init__(self, serialized: bytes) -> None:
-        self._bytes, self._position = memoryview(serialized), len(LITTLE_ENDIAN)
+        self._bytes = memoryview(serialized)
+        self._position = len(LITTLE_ENDIAN)
         self._order = "<" if int.from_bytes(serialized[:2], "big") % 2 else ">"
 
     def _take(self, size: int) -> memoryview:
-        start, self._position = self._position, self._position + size
+        start = self._position
+        self._position = self._position + size
         if self._position > len(self._bytes):
             raise RetinexError(f"a message of {len(self._bytes)} bytes was cut short")
         return self._bytes[start : self._position]
@@ -62,15 +65,15 @@ class Fields:
 
 
 def read_image(serialized: bytes) -> RawImage:
-    read = Fields(serialized)
+    read = CdrReader(serialized)
     return RawImage(
         read.header(), read.number(), read.number(), read.text(), read.number("B"), read.number(), read.array()
     )
 
 
-def read_compressed_image(serialized: bytes) -> PackedImage:
-    read = Fields(serialized)
-    return PackedImage(read.header(), read.text(), read.array())
+def read_compressed_image(serialized: bytes) -> RawCompressedImage:
+    read = CdrReader(serialized)
+    return RawCompressedImage(read.header(), read.text(), read.array())
 
 
 def packed_text(text: str, *, then: bytes = b"") -> bytes:
@@ -93,3 +96,13 @@ def write_image(frame: Frame, header: Header, encoding: str = "") -> bytes:
 
 def stamp_seconds(header: Header) -> float:
     return float(header.stamp.sec + 1e-9 * header.stamp.nanosec)
+
+
+def origin_of(header: Header, topic: str) -> Origin:
+    return Origin(header.stamp.sec * 10**9 + header.stamp.nanosec, header.frame_id, topic)
+
+
+def header_of(origin: Origin) -> Header:
+    header = Header(frame_id=origin.frame_id)
+    header.stamp.sec, header.stamp.nanosec = divmod(origin.stamp or 0, 10**9)
+    return header

@@ -10,11 +10,11 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 from std_msgs.msg import Header
 
-from retinex_ros.ros.lazy_publisher import Outlet
+from retinex_ros.ros.lazy_publisher import LazyPublisher
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
-# Seconds. A problem that has passed stays this long, so that at least one report shows it.
-REPORT_PERIOD, LINGER, LOG_REPEAT = 1.0, 1.5, 30.0
+# A problem that has passed lingers, so that at least one report shows it.
+REPORT_PERIOD_S, LINGER_S, LOG_REPEAT_S = 1.0, 1.5, 30.0
 
 
 class Problems:
@@ -23,7 +23,7 @@ class Problems:
     def __init__(self, logger: Any) -> None:
         self._logger = logger
         self._latest: dict[str, tuple[bytes, str, float]] = {}
-        self._standing: set[str] = set()
+        self._active: set[str] = set()
         self._logged: dict[str, float] = {}
 
     def note(self, kind: str, level: bytes, text: str) -> None:
@@ -33,19 +33,19 @@ class Problems:
             return
         now = time.monotonic()
         self._latest[kind] = (level, text, now)
-        self._standing.add(kind)
+        self._active.add(kind)
         # Texts that differ only in a number or a quoted label are one complaint.
-        gist = re.sub(r"""\d+|'.*'|".*\"""", "", text)
-        if now - self._logged.get(gist, -math.inf) < LOG_REPEAT:
+        pattern = re.sub(r"""\d+|'.*'|".*\"""", "", text)
+        if now - self._logged.get(pattern, -math.inf) < LOG_REPEAT_S:
             return
-        self._logged[gist] = now
+        self._logged[pattern] = now
         if level == ERROR:  # rclpy allows one severity for each line of source
             self._logger.error(text)
         else:
             self._logger.warning(text)
 
     def clear(self, kind: str) -> None:
-        self._standing.discard(kind)
+        self._active.discard(kind)
 
     def current(self) -> list[tuple[bytes, str]]:
         """The worst first."""
@@ -53,22 +53,23 @@ class Problems:
         shown = [
             (level, text)
             for kind, (level, text, noted) in self._latest.copy().items()
-            if kind in self._standing or now - noted < LINGER
+            if kind in self._active or now - noted < LINGER_S
         ]
         return sorted(shown, reverse=True)
 
 
-class Status:
+class DiagnosticsPublisher:
     def __init__(self, node: Node, part: str, *, hardware: str) -> None:
         self.problems = Problems(node.get_logger())
-        self._clock, self._outlet = node.get_clock(), Outlet(node, DiagnosticArray, "/diagnostics")
-        self._name, self._hardware = f"{node.get_fully_qualified_name()}: {part}", hardware
+        self._clock = node.get_clock()
+        self._publisher = LazyPublisher(node, DiagnosticArray, "/diagnostics")
+        self._name = f"{node.get_fully_qualified_name()}: {part}"
+        self._hardware = hardware
 
-    def report(self, summary: str, facts: Mapping[str, object]) -> None:
+    def report(self, summary: str, values: Mapping[str, object]) -> None:
         """`summary` stands while there is no problem."""
-        values = [KeyValue(key=key, value=str(value)) for key, value in facts.items()]
         levels, texts = zip(*(self.problems.current() or [(OK, summary)]), strict=True)
-        status = DiagnosticStatus(
-            level=levels[0], name=self._name, message="; ".join(texts), hardware_id=self._hardware, values=values
-        )
-        self._outlet.publish(DiagnosticArray(header=Header(stamp=self._clock.now().to_msg()), status=[status]))
+        message = "; ".join(texts)
+        status = DiagnosticStatus(level=levels[0], name=self._name, message=message, hardware_id=self._hardware)
+        status.values = [KeyValue(key=key, value=str(value)) for key, value in values.items()]
+        self._publisher.publish(DiagnosticArray(header=Header(stamp=self._clock.now().to_msg()), status=[status]))

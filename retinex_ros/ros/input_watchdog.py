@@ -1,4 +1,4 @@
-"""Why no frames arrive, and what cures it."""
+"""Why no frames arrive, and how to fix it."""
 
 import os
 import time
@@ -11,8 +11,8 @@ from rclpy.utilities import get_rmw_implementation_identifier
 from retinex_ros.media.topics import COMPRESSED, COMPRESSED_IMAGE, IMAGE
 from retinex_ros.transport import PROFILE_VARIABLES, profile_for, small_socket_buffer
 
-# Seconds without a frame, or on one frame, before a node says so.
-PATIENCE = 3.0
+# How long a node goes without a frame, or stays on one frame, before it says so.
+INPUT_TIMEOUT_S = 3.0
 
 
 def image_topics(node: Node) -> list[str]:
@@ -52,9 +52,10 @@ def cause_of_silence(node: Node, subscription: Subscription) -> str:
     return f"{publisher.node_name} publishes it, so either {', or '.join(causes)}"
 
 
-def silence(node: Node, subscription: Subscription, last_arrival: float) -> str:
+def describe_silence(node: Node, subscription: Subscription, last_arrival: float) -> str:
     """Empty while frames come."""
-    if (quiet := time.monotonic() - last_arrival) < PATIENCE:
+    if (quiet := time.monotonic() - last_arrival) < INPUT_TIMEOUT_S:
         return ""
-    cause, seen = cause_of_silence(node, subscription), ", ".join(image_topics(node)) or "none"
+    cause = cause_of_silence(node, subscription)
+    seen = ", ".join(image_topics(node)) or "none"
     return f"no frames on {subscription.topic_name} for {quiet:.0f} s: {cause}. Image topics seen: {seen}"

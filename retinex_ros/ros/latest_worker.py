@@ -6,13 +6,14 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
-# Seconds that a stop waits for the item in hand.
-STOP_PATIENCE = 0.5
+# How long a stop waits for the item in hand.
+STOP_TIMEOUT_S = 0.5
 
 
-class NewestFirst(Generic[Item]):
+class LatestWorker(Generic[Item]):
     def __init__(self, handle: Callable[[Item], None]) -> None:
-        self._handle, self._changed = handle, threading.Condition()
+        self._handle = handle
+        self._changed = threading.Condition()
         self._waiting: list[Item] = []
         self._stopped = False
         self._error: Exception | None = None
@@ -23,7 +24,8 @@ class NewestFirst(Generic[Item]):
     def offer(self, item: Item) -> bool:
         """Return whether it took the place of an item that was never handled."""
         with self._changed:
-            displaced, self._waiting = self._waiting, [item]
+            displaced = self._waiting
+            self._waiting = [item]
             self._changed.notify()
         return bool(displaced)
 
@@ -42,7 +44,7 @@ class NewestFirst(Generic[Item]):
         with self._changed:
             self._stopped = True
             self._changed.notify()
-        self._thread.join(STOP_PATIENCE)
+        self._thread.join(STOP_TIMEOUT_S)
 
     def _work(self) -> None:
         try:
@@ -53,7 +55,8 @@ class NewestFirst(Generic[Item]):
                     self._changed.wait_for(lambda: self._waiting or self._stopped)
                     if self._stopped:
                         return
-                    item, self._busy_since = self._waiting.pop(), time.monotonic()
+                    item = self._waiting.pop()
+                    self._busy_since = time.monotonic()
                 self._handle(item)
         except Exception as error:
             self._error = error

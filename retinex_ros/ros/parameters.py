@@ -23,9 +23,8 @@ def given(node: Node) -> dict[str, Any]:
 def describe(entry: Field[Any]) -> ParameterDescriptor:
     traits = entry.metadata
     # The dataclass checks types itself: with a clearer message than rclpy's, and taking 1 for 1.0.
-    descriptor = ParameterDescriptor(
-        description=traits["description"], read_only=not traits.get("live"), dynamic_typing=True
-    )
+    read_only = not traits.get("live")
+    descriptor = ParameterDescriptor(description=traits["description"], read_only=read_only, dynamic_typing=True)
     if choices := traits.get("choices"):
         descriptor.additional_constraints = f"one of {', '.join(map(str, choices))}"
     if (span := traits.get("span")) and isinstance(entry.default, float):
@@ -40,9 +39,8 @@ def declare(node: Node, settings_class: type[AnySettings]) -> AnySettings:
     settings = settings_class(**{name: value for name, value in given(node).items() if name in entries})
     for name, entry in entries.items():
         value = getattr(settings, name)
-        node.declare_parameter(
-            name, float(value) if isinstance(entry.default, float) else value, describe(entry), ignore_override=True
-        )
+        value = float(value) if isinstance(entry.default, float) else value
+        node.declare_parameter(name, value, describe(entry), ignore_override=True)
     return settings
 
 

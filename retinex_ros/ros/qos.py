@@ -10,17 +10,6 @@ from rclpy.qos_overriding_options import QoSOverridingOptions
 from retinex_ros.errors import RetinexError, one_line
 from retinex_ros.ros.parameters import given
 
-POLICIES = (
-    QoSPolicyKind.RELIABILITY,
-    QoSPolicyKind.DURABILITY,
-    QoSPolicyKind.HISTORY,
-    QoSPolicyKind.DEPTH,
-    QoSPolicyKind.DEADLINE,
-    QoSPolicyKind.LIFESPAN,
-    QoSPolicyKind.LIVELINESS,
-    QoSPolicyKind.LIVELINESS_LEASE_DURATION,
-)
-
 
 @contextmanager
 def overrides(node: Node, topic: str, role: str) -> Iterator[QoSOverridingOptions]:
@@ -29,7 +18,7 @@ def overrides(node: Node, topic: str, role: str) -> Iterator[QoSOverridingOption
     Only the policies that the user has set are declared, because a declared one could no longer follow the camera.
     """
     prefix = f"qos_overrides.{node.resolve_topic_name(topic)}.{role}"
-    policies = [policy for policy in POLICIES if f"{prefix}.{policy.name.lower()}" in given(node)]
+    policies = [policy for policy in QoSPolicyKind if f"{prefix}.{policy.name.lower()}" in given(node)]
     try:
         yield QoSOverridingOptions(policies)
     except Exception as error:  # rclpy raises four unrelated types for a bad value

@@ -21,14 +21,14 @@ from retinex_ros.ros.signals import STOP_SIGNALS, catch_stop_signals, stops_rece
 from retinex_ros.transport import large_image_variables
 
 # The longest that a stop signal waits while the node is idle, in seconds.
-SIGNAL_POLL = 0.1
+SIGNAL_POLL_S = 0.1
 
 
 class Finished(Exception):  # noqa: N818 (it is no error)
     """Raised by a callback when the node has nothing left to do."""
 
 
-def every(node: Node, seconds: float, callback: Callable[[], None]) -> Timer:
+def steady_timer(node: Node, seconds: float, callback: Callable[[], None]) -> Timer:
     """A timer that runs on while simulated time is paused or absent."""
     return node.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
@@ -41,7 +41,7 @@ def spin(node: Node, build: Callable[[Node], object]) -> None:
         executor = SingleThreadedExecutor()
         executor.add_node(node)
         # spin_once's own timeout would make and destroy a timer for every message.
-        every(node, SIGNAL_POLL, lambda: None)
+        steady_timer(node, SIGNAL_POLL_S, lambda: None)
         while not stops_received:
             executor.spin_once()
 

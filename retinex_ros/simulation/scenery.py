@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from retinex_ros.image import Array
 
 # The cross-section, from a camera at the origin with y downwards.
 HALF_WIDTH, ROOF, FLOOR = 1.7, -1.75, 0.85

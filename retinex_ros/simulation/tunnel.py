@@ -5,8 +5,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from retinex_ros.image import Array
 from retinex_ros.simulation import scenery
-from retinex_ros.simulation.scenery import PERIOD, SPRITE_SCALE, SPRITE_SIDE, TEXTURE_COLUMNS, TEXTURE_ROWS, Array
+from retinex_ros.simulation.scenery import PERIOD, SPRITE_SCALE, SPRITE_SIDE, TEXTURE_COLUMNS, TEXTURE_ROWS
 
 SPEED = 0.8
 FOCAL_LENGTH = 0.62  # in frame widths
@@ -57,9 +58,8 @@ class Tunnel:
         arch = ((x / scenery.HALF_WIDTH) ** 4 + (np.minimum(y, 0) / scenery.ROOF) ** 4) ** 0.25
         self._depth = (1 / np.maximum(np.maximum(arch, y / scenery.FLOOR), 1 / FARTHEST)).astype(np.float32)
         self._column = scenery.texture_column(x, y).astype(np.float32)
-        self._rock_column = self._column + (TEXTURE_COLUMNS * np.digitize(self._depth, BLUR_DISTANCES)).astype(
-            np.float32
-        )
+        blur_level = np.digitize(self._depth, BLUR_DISTANCES)
+        self._rock_column = self._column + (TEXTURE_COLUMNS * blur_level).astype(np.float32)
         self._wall_light = falloff(self._depth)
         beam = 0.12 + 0.88 * np.exp(-((x + 0.25) ** 2 + (y - 0.22) ** 2) / 0.3)
         self._beam = (LAMP_LEVEL / 255 * beam).astype(np.float32)
@@ -95,9 +95,8 @@ class Tunnel:
         if (end <= start).any():
             return
         area = np.s_[start[1] : end[1], start[0] : end[0]]
-        drawn = cv2.warpAffine(
-            item.sprite, np.column_stack([scale * np.eye(2), origin - start]), (end - start).tolist()
-        )
+        transform = np.column_stack([scale * np.eye(2), origin - start])
+        drawn = cv2.warpAffine(item.sprite, transform, (end - start).tolist())
         covered = (drawn[..., 3] > 127).view(np.uint8)
         cv2.copyTo(cv2.cvtColor(drawn, cv2.COLOR_BGRA2BGR), covered, truth[area])
         np.copyto(light[area], falloff(distance, item.reflectivity), where=covered.view(bool))

@@ -11,8 +11,8 @@ from scipy.io import savemat
 from retinex_ros import RetinexError
 from retinex_ros.evaluation.ceiq import equalised
 from retinex_ros.evaluation.comparison import Scored, in_clips
-from retinex_ros.evaluation.feature_tracking import Motion
-from retinex_ros.evaluation.niqe_brisque import fit_bell
+from retinex_ros.evaluation.feature_tracking import FeatureTracker
+from retinex_ros.evaluation.niqe_brisque import fit_aggd
 from retinex_ros.evaluation.no_reference import load_scorers
 from retinex_ros.evaluation.summary import columns_of, verdicts
 
@@ -35,12 +35,12 @@ def test_niqe_is_basicsrs_and_brisque_is_opencvs(image, niqe, brisque):
 
 @pytest.mark.parametrize(("draw", "shape"), [("normal", 2), ("laplace", 1)])
 def test_the_fitted_shape_is_the_distributions_own(draw, shape):
-    assert fit_bell(getattr(np.random.default_rng(0), draw)(size=(1, 300, 300))).shape == pytest.approx(shape, abs=0.05)
+    assert fit_aggd(getattr(np.random.default_rng(0), draw)(size=(1, 300, 300))).shape == pytest.approx(shape, abs=0.05)
 
 
 def test_ceiq_is_a_regression_on_the_entropy_among_others(tmp_path):
-    machine = {"SVs": sparse.csc_matrix(np.eye(5)), "sv_coef": np.array([[0.0], [1], [0], [0], [0]]), "rho": -1.0}
-    savemat(tmp_path / "model.mat", {"model": machine})
+    svr = {"SVs": sparse.csc_matrix(np.eye(5)), "sv_coef": np.array([[0.0], [1], [0], [0], [0]]), "rho": -1.0}
+    savemat(tmp_path / "model.mat", {"model": svr})
     levels = np.unique(equalised(np.arange(256, dtype=np.uint8).reshape(16, 16)))
     assert len(levels) == 64
     assert load_scorers(tmp_path)[0]["ceiq"](np.tile(levels, (64, 1))) == pytest.approx(6 + 1)
@@ -50,7 +50,7 @@ def test_ceiq_is_a_regression_on_the_entropy_among_others(tmp_path):
 
 
 def last_scores(frames):
-    motion = Motion()
+    motion = FeatureTracker()
     return [motion.scores(cv2.resize(frame[..., 1], (320, 240))) for frame in frames][-1]
 
 

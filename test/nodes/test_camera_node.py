@@ -1,12 +1,14 @@
 import re
+import struct
 import subprocess
 import sys
 
+import av
 import cv2
 import numpy as np
 import pytest
 
-from retinex_ros.simulation.tunnel import Tunnel
+from retinex_ros.media.tunnel import Tunnel
 
 from support import decode, noise
 
@@ -34,6 +36,57 @@ def test_a_video_plays_whole_at_its_own_rate(rig, tmp_path):
     node, levels = play_once(rig, tmp_path / "drive.avi", 3)
     assert levels == pytest.approx([50, 100, 150], abs=3)
     assert "at 12 Hz" in node.log
+
+
+def encode(path, codec, luma, *, full_range=False):
+    planes = np.vstack([luma, np.full((len(luma) // 2, luma.shape[1]), 128, np.uint8)])
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream(codec, rate=30, width=luma.shape[1], height=len(luma), pix_fmt="yuv420p")
+        stream.codec_context.color_range = colour_range = 2 if full_range else 1
+        for _ in range(3):
+            frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
+            frame.color_range = colour_range
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def first_frame(rig, source):
+    received = rig.listen("camera/image_raw")
+    rig.start("camera_node", source=source)
+    rig.wait_until(lambda: received)
+    return decode(received[0])
+
+
+def test_a_phones_video_plays_upright(rig, tmp_path):
+    luma = np.full((32, 64), 16, np.uint8)
+    luma[:, :16] = 235
+    path = encode(tmp_path / "phone.MOV", "libx264", luma)
+    # The track's display matrix, in fixed point: from the identity to a quarter turn clockwise.
+    identity = struct.pack(">9i", 1 << 16, 0, 0, 0, 1 << 16, 0, 0, 0, 1 << 30)
+    clockwise = struct.pack(">9i", 0, 1 << 16, 0, -1 << 16, 0, 0, 0, 0, 1 << 30)
+    before, _, after = path.read_bytes().rpartition(identity)
+    path.write_bytes(before + clockwise + after)
+    frame = first_frame(rig, path)
+    assert frame.shape == (64, 32, 3)
+    assert frame[:12].min() > 240
+    assert frame[20:].max() < 15
+
+
+def test_full_range_video_keeps_its_shadows(rig, tmp_path):
+    path = encode(tmp_path / "dark.webm", "libvpx-vp9", np.full((32, 32), 25, np.uint8), full_range=True)
+    assert first_frame(rig, path).mean() == pytest.approx(25, abs=1)
+
+
+def test_a_damaged_image_is_named_and_skipped_unless_it_is_all_there_is(rig, tmp_path):
+    (tmp_path / "frame1.png").write_text("cut short")
+    looping = rig.start("camera_node", source=tmp_path)
+    assert looping.wait() == 1
+    assert "no frame of" in looping.log
+    cv2.imwrite(str(tmp_path / "frame2.png"), np.full((16, 16, 3), 2, np.uint8))
+    node, levels = play_once(rig, tmp_path, 1)
+    assert levels == [2]
+    assert "frame1.png is not a readable image" in node.log
 
 
 def test_a_deep_image_repeats_with_new_stamps(rig, tmp_path):

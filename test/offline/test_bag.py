@@ -14,7 +14,7 @@ from sensor_msgs.msg import CameraInfo, Image
 
 from retinex_ros import Enhancer, RetinexError
 from retinex_ros.offline.bag import output_names
-from retinex_ros.offline.prefetch import DEPTH, ahead
+from retinex_ros.offline.prefetch import DEPTH, prefetch
 
 from recordings import FRAMES, STAMPS, messages, write_bag, write_camera_bag
 from support import SHARED, assert_refused, decode, needs_shared, retinex_here
@@ -200,8 +200,8 @@ def test_a_stage_runs_only_a_little_ahead_and_hands_on_its_error():
             yield number
         raise RetinexError("broken")
 
-    with ahead(items()) as numbers:
+    with prefetch(items()) as numbers:
         assert next(numbers) == 0
     assert len(made) <= DEPTH + 2
-    with pytest.raises(RetinexError, match="broken"), ahead(items()) as numbers:
+    with pytest.raises(RetinexError, match="broken"), prefetch(items()) as numbers:
         list(numbers)

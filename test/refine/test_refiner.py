@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 from retinex_ros import Refiner, RefineSettings, RetinexError
-from retinex_ros.refine.detail import with_detail
+from retinex_ros.refine.detail import restore_detail
 from retinex_ros.refine.fit import fit
-from retinex_ros.refine.tone_mapping import at_exposure, even_out, exposure_of
+from retinex_ros.refine.tone_mapping import at_exposure, exposure_of, tone_map
 
 from support import noise
 
@@ -58,7 +58,7 @@ def test_the_mouth_of_a_passage_gets_no_halo():
     picture = np.where(np.arange(640) < 323, 0.3, 0.6).astype(np.float32)[:, None] * np.ones((448, 1, 3), np.float32)
     small = cv2.resize(picture, (64, 64), interpolation=cv2.INTER_AREA)
     light = fit(small, RefineSettings(), lambda: None).illumination
-    row = 255 * even_out(picture, light, small[..., 0], 0.5)[200, :, 0]
+    row = 255 * tone_map(picture, light, small[..., 0], 0.5)[200, :, 0]
     assert row[250] > 1.1 * 255 * 0.3
     # A halo would be a dark rim inside the passage and a bright one on the rock.
     assert row[250:321].min() > 0.9 * row[250]
@@ -79,6 +79,6 @@ def test_a_clean_deep_frame_gets_back_detail_and_a_flat_noisy_one_does_not():
     rng, truth = np.random.default_rng(0), np.full((120, 160, 3), 0.5, np.float32)
     truth[40:80, 20:60:2] = 0.6
     smoothed = cv2.GaussianBlur(truth, (0, 0), 1.5)
-    error = with_detail(smoothed, (truth / 10 + rng.normal(0, 0.001, truth.shape)).astype(np.float32)) - truth
+    error = restore_detail(smoothed, (truth / 10 + rng.normal(0, 0.001, truth.shape)).astype(np.float32)) - truth
     assert error[45:75, 25:55].std() < 0.3 * (smoothed - truth)[45:75, 25:55].std()
     assert error[:, 80:].std() < 0.002

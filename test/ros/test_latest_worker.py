@@ -2,14 +2,14 @@ import threading
 
 import pytest
 
-from retinex_ros.ros.latest_worker import NewestFirst
+from retinex_ros.ros.latest_worker import LatestWorker
 
 from support import TIMEOUT_S
 
 
 def test_a_stuck_item_is_timed_and_only_the_newest_waits_behind_it():
     started, release, handled = threading.Event(), threading.Event(), []
-    worker = NewestFirst(lambda item: (started.set(), release.wait(), handled.append(item)))
+    worker = LatestWorker(lambda item: (started.set(), release.wait(), handled.append(item)))
     worker.offer(1)
     started.wait()
     assert [worker.offer(item) for item in (2, 3, 4)] == [False, True, True]
@@ -22,7 +22,7 @@ def test_a_stuck_item_is_timed_and_only_the_newest_waits_behind_it():
 
 
 def test_an_error_in_the_thread_is_not_lost():
-    worker = NewestFirst(lambda item: 1 / item)
+    worker = LatestWorker(lambda item: 1 / item)
     worker.offer(0)
     worker.wait_until_idle(0.5)
     with pytest.raises(ZeroDivisionError):

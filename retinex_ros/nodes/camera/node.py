@@ -4,6 +4,7 @@ import itertools
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -11,16 +12,18 @@ from rclpy.duration import Duration
 from rclpy.node import Node
 
 from retinex_ros.config_field import check_settings, setting
-from retinex_ros.image import MAX_SIDES, MIN_SIDE, check_size
+from retinex_ros.errors import RetinexError
+from retinex_ros.image import MAX_SIDES, MIN_SIDE, Frame, check_size
 from retinex_ros.media.bags import is_bag
-from retinex_ros.media.sources import open_source, tunnel_source
+from retinex_ros.media.images import is_image
+from retinex_ros.media.sources import Source, SourceSettings, open_source, open_video
 from retinex_ros.nodes.camera.players import DEFAULT_RATE, BagPlayer, FramePlayer, Step
 from retinex_ros.ros.parameters import declare
-from retinex_ros.ros.runner import Finished, every, run_node
+from retinex_ros.ros.runner import Finished, run_node, steady_timer
 from retinex_ros.ros.topics import resolve_topic
 from retinex_ros.simulation.tunnel import Tunnel
 
-LAST_FRAME_PATIENCE = Duration(seconds=1)
+LAST_FRAME_TIMEOUT = Duration(seconds=1)
 # Seconds. A subscriber learns of a publisher a little after the publisher learns of it.
 SUBSCRIBER_POLL, DISCOVERY_MARGIN = 0.1, 0.3
 
@@ -43,20 +46,51 @@ class CameraSettings:
         check_size(self.width, self.height)
 
 
+def tunnel_player(node: Node, settings: CameraSettings) -> FramePlayer:
+    tunnel = Tunnel(width=settings.width, height=settings.height, seed=settings.seed)
+    rate = settings.rate or DEFAULT_RATE
+
+    def frames() -> Iterator[Frame]:
+        return (tunnel.view(index / rate).dark for index in itertools.count())
+
+    return FramePlayer(node, frames, settings.output, rate, settings.frame_id, tunnel.camera_matrix)
+
+
+def file_player(node: Node, path: Path, settings: CameraSettings) -> FramePlayer:
+    @cache  # A loop meets each fault again.
+    def warn(fault: str) -> None:
+        node.get_logger().warning(fault)
+
+    def reopen() -> Source:
+        if path.is_file() and not is_image(path):  # FFmpeg reads more kinds of video than have a well-known suffix.
+            return open_video(path, warn)
+        return open_source(path, SourceSettings(), warn, subfolders=False)
+
+    source = reopen()
+    stills = list(source.frames) if source.length == 1 else None
+
+    def frames() -> Iterator[Frame]:
+        stamped = None
+        for stamped in stills or reopen().frames:
+            yield stamped.frame
+        if stamped is None:
+            raise RetinexError(f"no frame of {path} can be read")
+
+    rate = settings.rate or float(source.rate) or DEFAULT_RATE
+    return FramePlayer(node, frames, settings.output, rate=rate, frame_id=settings.frame_id)
+
+
 def make_player(node: Node, settings: CameraSettings) -> BagPlayer | FramePlayer:
-    path, output = Path(settings.source).expanduser(), settings.output
-    resolve_topic(node, output)
+    resolve_topic(node, settings.output)
     if not settings.source:
-        tunnel = Tunnel(width=settings.width, height=settings.height, seed=settings.seed)
-        source = tunnel_source(tunnel, settings.rate or DEFAULT_RATE)
-    elif is_bag(path):
-        return BagPlayer(node, path, settings.topic, output, rate=settings.rate, clock=settings.clock)
-    else:
-        source = open_source(path)
-    return FramePlayer(node, source, output, rate=settings.rate, frame_id=settings.frame_id)
+        return tunnel_player(node, settings)
+    path = Path(settings.source).expanduser()
+    if is_bag(path):
+        return BagPlayer(node, path, settings.topic, settings.output, rate=settings.rate, clock=settings.clock)
+    return file_player(node, path, settings)
 
 
-class Camera:
+class CameraNode:
     def __init__(self, node: Node) -> None:
         settings = declare(node, CameraSettings)
         self._player = player = make_player(node, settings)
@@ -64,19 +98,20 @@ class Camera:
         self._steps: Iterator[Step] = (step for _ in plays for step in player.play())
         self._send: Callable[[], None] | None = None
         self._started, self._due = settings.loop, time.monotonic()
-        self._timer = every(node, SUBSCRIBER_POLL, self._advance)
-        topic = player.outlet.publisher.topic_name
+        self._timer = steady_timer(node, SUBSCRIBER_POLL, self._advance)
+        topic = player.publisher.native.topic_name
         node.get_logger().info(f"ready: {settings.source or 'the rendered tunnel'} -> {topic} {player.pace}")
 
     def _advance(self) -> None:
         if not self._started:
-            self._started, self._due = self._player.outlet.watched, time.monotonic() + DISCOVERY_MARGIN
+            self._started = self._player.publisher.has_subscribers
+            self._due = time.monotonic() + DISCOVERY_MARGIN
             return
         if self._send:
             self._send()
         step = next(self._steps, None)
         if step is None:
-            self._player.outlet.publisher.wait_for_all_acked(LAST_FRAME_PATIENCE)
+            self._player.publisher.native.wait_for_all_acked(LAST_FRAME_TIMEOUT)
             raise Finished
         # A player that has fallen behind goes on from now, since a burst would only be dropped.
         now, self._send = time.monotonic(), step.send
@@ -88,4 +123,4 @@ class Camera:
 def main() -> int:
     # Spread over every core, the rendering would stall the threads of the node that it feeds.
     cv2.setNumThreads(1)
-    return run_node("camera_node", Camera)
+    return run_node("camera_node", CameraNode)

@@ -1,6 +1,7 @@
 """What camera_node sends, and when."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -13,12 +14,11 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header
 
-from retinex_ros.image import Frame
+from retinex_ros.image import Array, Frame
 from retinex_ros.media.bags import Record, camera_records, find_camera
 from retinex_ros.media.encodings import encoding_of
-from retinex_ros.media.sources import Source
 from retinex_ros.media.topics import CAMERA_INFO, COMPRESSED_IMAGE, beside, compressed_name
-from retinex_ros.ros.lazy_publisher import Outlet
+from retinex_ros.ros.lazy_publisher import LazyPublisher
 from retinex_ros.ros.topics import resolve_topic
 
 DEFAULT_RATE = 30.0
@@ -30,47 +30,55 @@ class Step(NamedTuple):
     send: Callable[[], None]
 
 
-def info_outlet(node: Node, output: str) -> Outlet:
-    return Outlet(node, CameraInfo, beside(resolve_topic(node, output), "camera_info"))
+def info_publisher(node: Node, output: str) -> LazyPublisher:
+    return LazyPublisher(node, CameraInfo, beside(resolve_topic(node, output), "camera_info"))
 
 
+@dataclass
 class FramePlayer:
-    """Stamps each frame as it is sent."""
+    """Stamps each frame as it is sent. `frames` starts from the first frame at each call."""
 
-    def __init__(self, node: Node, source: Source, output: str, *, rate: float, frame_id: str) -> None:
-        self._source, self._rate = source, rate or source.rate or DEFAULT_RATE
-        self._clock, self._frame_id, self._bridge = node.get_clock(), frame_id, CvBridge()
-        self.outlet, self.pace = Outlet(node, Image, output), f"at {self._rate:g} Hz"
-        self._infos = None if source.camera_matrix is None else info_outlet(node, output)
+    node: Node
+    frames: Callable[[], Iterator[Frame]]
+    output: str
+    rate: float
+    frame_id: str
+    camera_matrix: Array | None = None
+
+    def __post_init__(self) -> None:
+        self._infos = None if self.camera_matrix is None else info_publisher(self.node, self.output)
+        self.publisher = LazyPublisher(self.node, Image, self.output)
+        self.pace = f"at {self.rate:g} Hz"
 
     def play(self) -> Iterator[Step]:
-        return (Step(1 / self._rate, partial(self._send, frame)) for frame in self._source.play())
+        return (Step(1 / self.rate, partial(self._send, frame)) for frame in self.frames())
 
     def _send(self, frame: Frame) -> None:
-        image, matrix = self._bridge.cv2_to_imgmsg(frame, encoding_of(frame)), self._source.camera_matrix
-        image.header = header = Header(stamp=self._clock.now().to_msg(), frame_id=self._frame_id)
-        if self._infos and self._infos.watched and matrix is not None:
+        image = CvBridge().cv2_to_imgmsg(frame, encoding_of(frame))
+        image.header = header = Header(stamp=self.node.get_clock().now().to_msg(), frame_id=self.frame_id)
+        if self._infos and self._infos.has_subscribers and self.camera_matrix is not None:
             info = CameraInfo(header=header, height=frame.shape[0], width=frame.shape[1], distortion_model="plumb_bob")
-            info.d, info.k, info.r, info.p = (
-                [0.0] * 5,
-                matrix.ravel(),
-                np.eye(3).ravel(),
-                (matrix @ np.eye(3, 4)).ravel(),
-            )
+            info.d = [0.0] * 5
+            info.k = self.camera_matrix.ravel()
+            info.r = np.eye(3).ravel()
+            info.p = (self.camera_matrix @ np.eye(3, 4)).ravel()
             self._infos.publish(info)
-        self.outlet.publish(image)
+        self.publisher.publish(image)
 
 
 class BagPlayer:
     """Sends each message as it was recorded, stamp and all."""
 
     def __init__(self, node: Node, path: Path, topic: str, output: str, *, rate: float, clock: bool) -> None:
-        self._path, self._rate, (self._topic, kind) = path, rate, find_camera(path, topic)
+        self._path = path
+        self._rate = rate
+        (self._topic, kind) = find_camera(path, topic)
         if kind == COMPRESSED_IMAGE:
-            self.outlet = Outlet(node, CompressedImage, compressed_name(resolve_topic(node, output)))
+            self.publisher = LazyPublisher(node, CompressedImage, compressed_name(resolve_topic(node, output)))
         else:
-            self.outlet = Outlet(node, Image, output)
-        self._infos, self._clock = info_outlet(node, output), Outlet(node, Clock, "/clock") if clock else None
+            self.publisher = LazyPublisher(node, Image, output)
+        self._infos = info_publisher(node, output)
+        self._clock = LazyPublisher(node, Clock, "/clock") if clock else None
         self.pace = f"from {self._topic}" + (f" at {rate:g} Hz" if rate else "")
 
     def play(self) -> Iterator[Step]:
@@ -86,4 +94,5 @@ class BagPlayer:
     def _send(self, record: Record) -> None:
         if self._clock:
             self._clock.publish(Clock(clock=Time(nanoseconds=record.nanoseconds).to_msg()))
-        (self._infos if record.kind == CAMERA_INFO else self.outlet).publish(record.serialized)
+        publisher = self._infos if record.kind == CAMERA_INFO else self.publisher
+        publisher.publish(record.serialized)

@@ -3,36 +3,42 @@
 The executor's thread only receives and reports, so frames are counted and diagnostics flow however slow the model is.
 """
 
+import math
 import time
 
+import numpy as np
 from rclpy.node import Node
-from sensor_msgs.msg import CompressedImage, Image
+from std_msgs.msg import Header
 
 from retinex_ros.errors import RetinexError
+from retinex_ros.image import MIN_SIDE, Frame, to_8_bit
+from retinex_ros.live.enhancer import Enhancer, Result
+from retinex_ros.live.gamma import gamma_correct
 from retinex_ros.media.topics import COMPRESSED, beside
 from retinex_ros.memory import release_freed_frames
-from retinex_ros.nodes.enhance.outputs import make_views, view_topics
+from retinex_ros.nodes.enhance.outputs import EnhancedFrame, Output, make_outputs, output_topics
 from retinex_ros.nodes.enhance.settings import EnhanceSettings
-from retinex_ros.nodes.enhance.statistics import Health
-from retinex_ros.nodes.enhance.stream import Arrival, Stream
-from retinex_ros.ros.adaptive_subscription import FollowingSubscription
-from retinex_ros.ros.camera_info import CameraInfoRelay
-from retinex_ros.ros.diagnostics import ERROR, REPORT_PERIOD, WARN
-from retinex_ros.ros.input_watchdog import PATIENCE, silence
-from retinex_ros.ros.latest_worker import NewestFirst
+from retinex_ros.nodes.enhance.statistics import Statistics
+from retinex_ros.ros.camera_info_relay import CameraInfoRelay
+from retinex_ros.ros.cdr import stamp_seconds
+from retinex_ros.ros.diagnostics import ERROR, REPORT_PERIOD_S, WARN, DiagnosticsPublisher
+from retinex_ros.ros.image_subscriber import Arrival, ImageSubscriber
+from retinex_ros.ros.input_watchdog import INPUT_TIMEOUT_S
+from retinex_ros.ros.latest_worker import LatestWorker
 from retinex_ros.ros.parameters import declare, follow_changes
-from retinex_ros.ros.runner import every, run_node
+from retinex_ros.ros.runner import run_node, steady_timer
 from retinex_ros.ros.topics import resolve_topic
 
 # Enough to count the frames that come while publish() holds the GIL. Only the newest is enhanced.
 INPUT_DEPTH = 2
-# How long the executor rests after a frame: a share of the time between frames, up to some seconds.
-REST_SHARE, LONGEST_REST = 0.75, 0.025
+# How long the executor pauses after a frame: a share of the time between frames, up to a limit.
+PAUSE_SHARE, MAX_PAUSE_S = 0.75, 0.025
+TOO_DARK = "too dark to trust: the frame is black or mostly noise"
 
 
 def check_topics(node: Node, settings: EnhanceSettings) -> tuple[str, str]:
     """Return the input's and the output's full names."""
-    source, *targets = topics = [resolve_topic(node, name) for name in (settings.input, *view_topics(node, settings))]
+    source, *targets = topics = [resolve_topic(node, name) for name in (settings.input, *output_topics(node, settings))]
     if source in targets:
         raise RetinexError(f"{source} is both the input and an output, so the node would enhance its own frames")
     if len(set(topics)) < len(topics) or targets[0].endswith(COMPRESSED):
@@ -46,47 +52,112 @@ def relay_camera_info(node: Node, source: str, target: str) -> CameraInfoRelay |
     return CameraInfoRelay(node, *topics) if len({resolve_topic(node, topic) for topic in topics}) == 2 else None
 
 
-class Enhance:
+class EnhanceNode:
     def __init__(self, node: Node) -> None:
-        self._node, settings = node, declare(node, EnhanceSettings)
+        settings = declare(node, EnhanceSettings)
         source, target = check_topics(node, settings)
-        self._health = Health(node, camera=source)
-        self._stream = Stream(
-            settings, make_views(node, settings), relay_camera_info(node, source, target), self._health
-        )
-        self._compressed = source.endswith(COMPRESSED)
-        kind = CompressedImage if self._compressed else Image
-        self._input = FollowingSubscription(node, kind, settings.input, self._receive, depth=INPUT_DEPTH, raw=True)
-        self._last_arrival = time.monotonic()
-        self._format: object = None
-        follow_changes(node, settings, self._stream.apply)
-        every(node, REPORT_PERIOD, self._report)
-        node.get_logger().info(f"ready: {source} -> {target} on {self._stream.provider}")
+        self._diagnostics = DiagnosticsPublisher(node, "stream", hardware=source)
+        self._problems = self._diagnostics.problems
+        self._statistics = Statistics()
+        self._outputs = make_outputs(node, settings)
+        self._camera_info = relay_camera_info(node, source, target)
+        self._enhancer = Enhancer(settings)
+        # A model that cannot run fails now, not at the first frame.
+        self._enhancer.enhance(np.zeros((MIN_SIDE, MIN_SIDE, 3), np.uint8))
+        self._apply(settings)
+        self._input = ImageSubscriber(node, settings.input, settings, self._problems, self._receive, depth=INPUT_DEPTH)
+        self._previous_arrival = time.monotonic()
+        self._last_enhanced = -math.inf
+        self._result: Result | None = None
+        self._format = ""
+        follow_changes(node, settings, self._apply)
+        steady_timer(node, REPORT_PERIOD_S, self._report)
+        node.get_logger().info(f"ready: {source} -> {target} on {self._enhancer.provider}")
 
     def __enter__(self) -> None:
-        self._worker = NewestFirst(self._stream.handle)
+        self._worker = LatestWorker(self._process)
 
     def __exit__(self, *_: object) -> None:
         self._worker.stop()
 
-    def _receive(self, serialized: bytes) -> None:
-        before, self._last_arrival = self._last_arrival, time.monotonic()
-        self._health.counts["dropped"] += self._worker.offer(Arrival(serialized, self._compressed, self._last_arrival))
-        self._health.counts["received"] += 1
-        # The executor's own work would take the GIL and a core from this frame, so it rests until the next is near.
-        self._worker.wait_until_idle(min(REST_SHARE * (self._last_arrival - before), LONGEST_REST))
+    def _apply(self, settings: EnhanceSettings) -> None:
+        self._enhancer.settings = settings
+        self._bypass = settings.bypass
+
+    def _receive(self, arrival: Arrival) -> None:
+        if self._worker.offer(arrival):
+            self._statistics.dropped += 1
+        period = arrival.time - self._previous_arrival
+        self._previous_arrival = arrival.time
+        # The executor's own work would take the GIL and a core from this frame, so it pauses until the next is near.
+        self._worker.wait_until_idle(min(PAUSE_SHARE * period, MAX_PAUSE_S))
+
+    def _process(self, arrival: Arrival) -> None:
+        """In the worker's thread: decode, enhance, publish."""
+        outputs = [output for output in self._outputs if output.due(arrival.time)]
+        # Without subscribers, one frame for each report keeps the diagnostics true.
+        wanted = outputs or arrival.time - self._last_enhanced >= REPORT_PERIOD_S
+        if not wanted and not (self._camera_info and self._camera_info.publisher.has_subscribers):
+            return
+        if not (decoded := self._input.decode(arrival, level_if_all_fail=ERROR)):
+            return
+        header, frame = decoded
+        if wanted:
+            self._last_enhanced = arrival.time
+            self._publish(self._enhance(header, frame, arrival.time), outputs, arrival.time)
+        if self._camera_info:
+            self._camera_info.publish_for(header, frame)
+
+    def _enhance(self, header: Header, frame: Frame, arrival: float) -> EnhancedFrame:
+        result = None
+        try:
+            if not self._bypass:
+                # A camera that leaves its stamps at zero still gets a steady exposure.
+                result = self._enhancer.process(frame, stamp_seconds(header) or arrival)
+            self._problems.clear("model")
+        except RetinexError as error:
+            self._statistics.failed += 1
+            self._problems.note("model", ERROR, f"inference failed, so frames are only brightened: {error}")
+        self._result = result
+        self._problems.note("dark", WARN, TOO_DARK if result and result.too_dark else "")
+        if result:
+            return EnhancedFrame(header, frame, result.picture, result.illumination)
+        return EnhancedFrame(header, frame, to_8_bit(frame) if self._bypass else gamma_correct(frame))
+
+    def _publish(self, enhanced: EnhancedFrame, outputs: list[Output], arrival: float) -> None:
+        seconds = [spent for output in outputs if (spent := output.publish(enhanced, arrival)) is not None]
+        if seconds:
+            self._statistics.count_published(latency=time.monotonic() - arrival, publishing=sum(seconds))
+
+    def _activity(self) -> str:
+        if not self._input.received:
+            return "waiting for the first frame"
+        if not any(output.publisher.has_subscribers for output in self._outputs):
+            return "idle: no subscribers"
+        if self._bypass:
+            return "bypassed"
+        return "enhancing, while TensorRT builds its engine" if self._enhancer.building else "enhancing"
 
     def _report(self) -> None:
-        problems, busy, fallback = self._health.problems, self._worker.check(), self._stream.fallback
-        problems.note("silence", ERROR, silence(self._node, self._input.subscription, self._last_arrival))
-        problems.note("stall", ERROR, f"stalled: one frame has taken {busy:.0f} s so far" if busy >= PATIENCE else "")
-        problems.note("fallback", WARN, fallback and f"falling back to {self._stream.provider}: {fallback}")
-        activity = self._stream.activity if self._health.counts["received"] else "waiting for the first frame"
-        self._health.report(activity, facts := self._stream.facts)
-        if facts["format"] != self._format:
-            self._format = facts["format"]
+        busy = self._worker.check()
+        self._input.report_silence()
+        stall = f"stalled: one frame has taken {busy:.0f} s so far" if busy >= INPUT_TIMEOUT_S else ""
+        self._problems.note("stall", ERROR, stall)
+        provider, fallback = self._enhancer.provider, self._enhancer.fallback
+        self._problems.note("fallback", WARN, f"falling back to {provider}: {fallback}" if fallback else "")
+        result = self._result  # The worker may replace it.
+        frame_format = self._input.decoder.description
+        values = self._statistics.report(received=self._input.received, malformed=self._input.malformed) | {
+            "provider": provider,
+            "gain": round(float(np.median(result.gain)), 1) if result else "",
+            "too_dark": "true" if result and result.too_dark else "false",
+            "format": frame_format,
+        }
+        self._diagnostics.report(self._activity(), values)
+        if frame_format != self._format:
+            self._format = frame_format
             release_freed_frames()
 
 
 def main() -> int:
-    return run_node("enhance_node", Enhance)
+    return run_node("enhance_node", EnhanceNode)

@@ -12,9 +12,7 @@ from retinex_ros.media.decoder import DecoderSettings
 class EnhanceSettings(Settings, DecoderSettings):
     input: str = setting("camera/image_raw", "the camera's Image topic, or a CompressedImage one ending in /compressed")
     output: str = setting("enhanced/image", "the topic for enhanced frames")
-    output_encoding: str = setting(
-        "auto", "auto is bgr8, or mono8 for a mono camera", choices=("auto", "bgr8", "rgb8", "mono8")
-    )
+    output_encoding: str = setting("auto", "auto is mono8 for mono, or bgr8", choices=("auto", "bgr8", "rgb8", "mono8"))
     bypass: bool = setting(False, "publish the camera's frames without enhancing them", live=True)
     compressed_quality: int = setting(75, "JPEG quality of the operator's stream", span=(1, 100))
     compressed_width: int = setting(640, "the operator's stream's greatest width; 0 is any", span=(0, MAX_SIDES[0]))

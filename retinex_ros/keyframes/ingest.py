@@ -7,27 +7,27 @@ from retinex_ros.keyframes.keyframe import Keyframe, Origin
 from retinex_ros.keyframes.selection import Burst, Selector
 from retinex_ros.keyframes.settings import SelectionSettings
 from retinex_ros.keyframes.store import Store
-from retinex_ros.media.footage import Take
+from retinex_ros.media.sources import StampedFrame
 from retinex_ros.media.video import OnFault
 
 
-def origin_of(take: Take) -> Origin:
-    return Origin(take.stamp, take.frame_id, take.source)
+def origin_of(stamped: StampedFrame) -> Origin:
+    return Origin(stamped.stamp, stamped.frame_id, stamped.source)
 
 
-def store_stills(takes: Iterable[Take], store: Store) -> Iterator[str]:
-    return (store.add(Keyframe(take.frame, origin_of(take))) for take in takes)
+def store_stills(frames: Iterable[StampedFrame], store: Store) -> Iterator[str]:
+    return (store.add(Keyframe(stamped.frame, origin_of(stamped))) for stamped in frames)
 
 
-def bursts(takes: Iterable[Take], settings: SelectionSettings) -> Iterator[Burst | None]:
+def bursts(frames: Iterable[StampedFrame], settings: SelectionSettings) -> Iterator[Burst | None]:
     selector = Selector(settings, opening=True)
-    for take in takes:
-        yield selector.offer(take.frame, origin_of(take), 1e-9 * (take.stamp or 0))
+    for stamped in frames:
+        yield selector.offer(stamped.frame, origin_of(stamped), 1e-9 * (stamped.stamp or 0))
     yield selector.finish()
 
 
-def select_keyframes(takes: Iterable[Take], store: Store, settings: SelectionSettings) -> Iterator[str]:
-    for burst in filter(None, bursts(takes, settings)):
+def select_keyframes(frames: Iterable[StampedFrame], store: Store, settings: SelectionSettings) -> Iterator[str]:
+    for burst in filter(None, bursts(frames, settings)):
         # Another computer's merge may differ by a level, so a keyframe is known again by its unmerged frame.
         yield store.find(burst.chosen.origin, burst.chosen.frame) or store.add(burst.merged())
 
