@@ -22,7 +22,17 @@ setup(
         # `colcon build --symlink-install` sees these folders only because they are listed here.
         *((f"share/{NAME}/{folder}", glob(f"{folder}/*")) for folder in DATA_FOLDERS),
     ],
-    install_requires=["av>=14.1", "jinja2", "numpy", "opencv-python-headless", "rosbags>=0.11", "simplejpeg", "tqdm"],
+    install_requires=[
+        "av>=17.1",
+        "jinja2",
+        "mcap",
+        "numpy",
+        "opencv-python-headless",
+        "pyvips[binary]>=3",
+        "rosbags>=0.11",
+        "simplejpeg",
+        "tqdm",
+    ],
     extras_require={
         "cpu": ["onnxruntime"],
         "gpu": ["onnxruntime-gpu"],
@@ -39,6 +49,7 @@ setup(
             "pytest-xdist",
             "pyyaml",
             "ruff",
+            "tifffile",
             "types-tqdm",
             "wheel",
         ],

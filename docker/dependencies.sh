@@ -28,7 +28,7 @@ install_packages "ros-$ROS_DISTRO"-{ros-core,ros2launch,cv-bridge,std-srvs} pyth
 rm -rf /var/lib/apt/lists/* /tmp/ros.deb
 
 "$here/runtime.sh" python3 "$target"
-python3 -m pip install --constraint "$here/constraints.txt" av jinja2 rosbags simplejpeg
+python3 -m pip install --constraint "$here/constraints.txt" av jinja2 mcap "pyvips[binary]" rosbags simplejpeg
 if [[ ${TORCH:-false} == true ]]; then
     case $target in
     jetson)

@@ -18,6 +18,8 @@ HOMES = {
     "onnxruntime": {"inference"},
     "av": {"media"},
     "rosbags": {"media"},
+    "mcap": {"media"},
+    "pyvips": {"media"},
     "torch": {"networks", "training", "refine", "cli"},
     "onnx": {"networks", "training"},
     "rclpy": {"ros", "nodes"},

@@ -1,7 +1,6 @@
 """Enhance an image, a folder, a video or a bag."""
 
 from argparse import ArgumentParser, Namespace
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,8 +11,11 @@ from retinex_ros.errors import RetinexError
 from retinex_ros.files import write_atomically
 from retinex_ros.live.enhancer import Enhancer
 from retinex_ros.live.settings import Settings
-from retinex_ros.media import bags, images, video
-from retinex_ros.media.bag_writer import check_replaceable, in_format_of
+from retinex_ros.media import images, video
+from retinex_ros.media.bags.cameras import undecodable_cameras
+from retinex_ros.media.bags.folder import is_bag
+from retinex_ros.media.bags.reader import Bag
+from retinex_ros.media.bags.writer import check_replaceable
 from retinex_ros.media.decoder import DecoderSettings
 from retinex_ros.media.sources import Source, SourceSettings, open_source
 from retinex_ros.media.video_writer import CODECS
@@ -43,15 +45,15 @@ def bag_to_bag(arguments: Namespace, settings: Settings, faults: Faults) -> None
         raise RetinexError(f"to look at a bag, write a video such as {target.with_suffix('.mp4')}")
     check_output(target, source, force=arguments.force or (target.is_dir() and not any(target.iterdir())))
     check_replaceable(target)
-    cameras = plan_topics(source, arguments.topics, raw=arguments.raw)
+    bag = Bag(source)
+    cameras = plan_topics(bag, arguments.topics, raw=arguments.raw)
     decoding = DecoderSettings(**given(arguments, DecoderSettings))
     for camera in cameras:
         print(f"{camera.source} -> {camera.image.name}", flush=True)
-    with ExitStack() as stack:
-        converted = stack.enter_context(in_format_of(target, source))
-        with bags.reading(converted) as reader:
-            bar = stack.enter_context(progress(None, reader.message_count, "message"))
-        enhance_bag(converted, target, cameras, settings, decoding, faults, bar.update)
+    for line in undecodable_cameras(bag):
+        say(f"{line}, so it is only copied")
+    with progress(None, bag.counts.total(), "message") as bar:
+        enhance_bag(bag, target, cameras, settings, decoding, faults, bar.update)
 
 
 def choose_target(arguments: Namespace, footage: Source) -> Path:
@@ -83,7 +85,7 @@ def source_to_pictures(arguments: Namespace, settings: Settings, faults: Faults)
     footage = open_source(source, reading, faults, without=arguments.output)
     target = choose_target(arguments, footage)
     note_skipped(footage.skipped)
-    if video.is_video(source) and video.has_sound(source):
+    if footage.has_sound:
         say(f"the sound of {source} is not copied")
     pictures = enhanced(footage.frames, Enhancer(settings), faults, side_by_side=arguments.side_by_side)
     with prefetch(pictures) as ready, progress(ready, footage.length, "frame") as counted:
@@ -100,7 +102,7 @@ def source_to_pictures(arguments: Namespace, settings: Settings, faults: Faults)
 def run(arguments: Namespace) -> None:
     keep_freed_frames()
     settings, faults = Settings(**given(arguments, Settings)), Faults()
-    as_bag = bags.is_bag(arguments.input) and not video.is_video(arguments.output)
+    as_bag = is_bag(arguments.input) and not video.is_video(arguments.output)
     enhance = bag_to_bag if as_bag else source_to_pictures
     enhance(arguments, settings, faults)
     faults.check()

@@ -6,6 +6,7 @@ from argparse import ArgumentParser
 from importlib import import_module
 
 from retinex_ros.errors import RetinexError
+from retinex_ros.ros.signals import stop_signals
 
 VERBS = {
     "enhance": "enhance an image, a folder, a video or a bag",
@@ -21,6 +22,13 @@ TRAINING_PACKAGES = ("torch", "onnx", "onnxscript")
 INTERRUPTED = 130
 
 
+def interrupt(*_: object) -> None:
+    # A terminal that closes may send its signal twice, and the second must not cut the clearing short.
+    if signal.SIGHUP in stop_signals():
+        signal.signal(signal.SIGHUP, lambda *_: None)
+    raise KeyboardInterrupt
+
+
 def main(argv: list[str] | None = None) -> int:
     parser = ArgumentParser(prog="retinex", description="Low-light enhancement for robot cameras.")
     verbs = parser.add_subparsers(dest="verb", required=True)
@@ -33,7 +41,8 @@ def main(argv: list[str] | None = None) -> int:
     verb.add_arguments(parsers[name])
     arguments = parser.parse_args(argv)
     # So that drafts are cleared away as they are after Ctrl-C.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in set(stop_signals()) - {signal.SIGINT}:
+        signal.signal(number, interrupt)
     try:
         verb.run(arguments)
     except KeyboardInterrupt:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from retinex_ros.cli.flags import add_flags, given
-from retinex_ros.cli.outputs import check_output
+from retinex_ros.cli.outputs import check_output, mark_output_folder
 from retinex_ros.cli.progress import Faults, note_skipped, progress, say
 from retinex_ros.errors import RetinexError, require
 from retinex_ros.files import write_atomically
@@ -43,7 +43,7 @@ def refine_image(arguments: Namespace, settings: RefineSettings) -> None:
     if not is_image(source):
         raise RetinexError(f"{source} is not one image, so the output must be a folder, not {target}")
     check_output(target, source, force=arguments.force)
-    frame, refiner = read_image(source), make_refiner(settings)
+    frame, refiner = read_image(source, bit_depth=arguments.bit_depth), make_refiner(settings)
     from retinex_ros.refine.contact_sheet import sheet_of_image
     from retinex_ros.refine.stored import COMPONENTS, component_files
 
@@ -99,7 +99,11 @@ def refine_many(arguments: Namespace, settings: RefineSettings) -> None:
 
     if not arguments.force:
         check_sheet(store)
+    # A folder that held something before may hold originals.
+    fresh = not any(store.path.glob("*"))
     with store.refining():
+        if fresh:
+            mark_output_folder(store.path, arguments.input)
         names = list(dict.fromkeys(gathering))
         left = unfinished(names, store, arguments, settings)
         # The paper's fit takes minutes, so its bar counts steps.

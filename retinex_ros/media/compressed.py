@@ -1,35 +1,18 @@
-"""JPEG and PNG payloads, decoded only if they are whole.
+"""JPEG, PNG and TIFF payloads, decoded only if they are whole.
 
 OpenCV returns a JPEG that was cut short as half a picture, and prints a line for every damaged frame.
 """
 
-import re
 import struct
 import zlib
 
 import cv2
 import numpy as np
 
-from retinex_ros.errors import RetinexError, one_line, require
+from retinex_ros.errors import RetinexError
 from retinex_ros.image import Frame, check_size
-
-JPEG_START, JPEG_END, PNG_START = b"\xff\xd8", b"\xff\xd9", b"\x89PNG\r\n\x1a\n"
-# Many webcams leave a few bytes of filler in every sound frame. More than this means that data was lost.
-MAX_FILLER_BYTES = 32
-
-
-def decode_jpeg(payload: bytes) -> Frame:
-    simplejpeg = require("simplejpeg")
-    height, width, stored, _ = simplejpeg.decode_jpeg_header(payload)
-    check_size(width, height)
-    colours = "GRAY" if stored == "Gray" else "BGR"
-    try:
-        return np.asarray(simplejpeg.decode_jpeg(payload, colours))
-    except ValueError as error:
-        filler = re.search(r"(\d+) extraneous bytes", str(error))
-        if not filler or int(filler[1]) > MAX_FILLER_BYTES or payload.rfind(JPEG_END) < payload.rfind(b"\xff\xda"):
-            raise
-    return np.asarray(simplejpeg.decode_jpeg(payload, colours, strict=False))
+from retinex_ros.media.codecs.jpeg import JPEG_START, decode_jpeg
+from retinex_ros.media.codecs.stills import PNG_START, TIFF_STARTS, decode_still
 
 
 def check_png(payload: bytes) -> None:
@@ -52,36 +35,27 @@ def decode_png(payload: bytes) -> Frame:
     return np.atleast_3d(pixels)
 
 
-def decode_payload(payload: bytes) -> Frame:
+def format_of(payload: bytes) -> str:
+    """Empty if it is none of the three."""
+    starts = {"JPEG": (JPEG_START,), "PNG": (PNG_START,), "TIFF": TIFF_STARTS}
+    return next((name for name, start in starts.items() if payload.startswith(start)), "")
+
+
+def decode_payload(payload: bytes, label: str = "") -> Frame:
     """Grey or BGR, [rows, columns, channels]."""
-    if not payload.startswith((JPEG_START, PNG_START)):
-        raise RetinexError(f"a compressed frame of {len(payload)} bytes is neither JPEG nor PNG")
-    name, decode = ("PNG", decode_png) if payload.startswith(PNG_START) else ("JPEG", decode_jpeg)
+    if not (name := format_of(payload)):
+        labelled = f", labelled {label[:40]!r}," if label else ""
+        raise RetinexError(
+            f"a compressed frame of {len(payload)} bytes{labelled} is not JPEG, PNG, TIFF, H.264 or H.265"
+        )
     try:
-        return decode(payload)
+        if name == "TIFF":
+            return np.atleast_3d(decode_still(payload).frame)
+        return decode_png(payload) if name == "PNG" else decode_jpeg(payload)
     except struct.error as error:
         raise RetinexError(f"a {name} frame is broken: it was cut short") from error
     except (ValueError, KeyError) as error:  # simplejpeg has no name for some subsamplings
         raise RetinexError(f"a {name} frame is broken: {error}") from error
-
-
-def check_header(payload: bytes) -> None:
-    """Before OpenCV reads a file: refuse a JPEG or a PNG that is too large, or was cut short."""
-    try:
-        if payload.startswith(PNG_START):
-            check_png(payload)
-        elif payload.startswith(JPEG_START):
-            simplejpeg = require("simplejpeg")
-            check_size(*simplejpeg.decode_jpeg_header(payload, strict=False)[1::-1])
-            # A phone may put a video after the picture's end, so only decoding can tell, and at any size.
-            if not payload.endswith(JPEG_END):
-                simplejpeg.decode_jpeg(payload, "GRAY", min_factor=8, min_width=1, min_height=1)
-    except struct.error as error:
-        raise RetinexError("it was cut short") from error
-    except (ValueError, KeyError) as error:
-        # OpenCV reads some kinds of JPEG that simplejpeg does not.
-        if payload.startswith(PNG_START) or "remature end" in str(error):
-            raise RetinexError(one_line(error)) from error
 
 
 def encode_jpeg(picture: Frame, *, quality: int, max_width: int) -> bytes:

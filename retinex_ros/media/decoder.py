@@ -10,11 +10,12 @@ import numpy as np
 from retinex_ros.config_field import check_settings, setting
 from retinex_ros.errors import RetinexError
 from retinex_ros.image import Frame
-from retinex_ros.media.compressed import PNG_START, decode_payload
+from retinex_ros.media.compressed import decode_payload, format_of
 from retinex_ros.media.encodings import LAYOUTS, ImageMessage, Layout, refuse_depth, samples_of
-from retinex_ros.media.yuv import proves_full_range, yuv_to_bgr
-
-SENSOR_DEPTHS = (10, 12, 14, 16)
+from retinex_ros.media.guesses import FRAMES_TRUSTED, Belief, BitDepth, shows_full_range
+from retinex_ros.media.unpacker import VideoPicture
+from retinex_ros.media.video import pixels_of
+from retinex_ros.media.yuv import yuv_to_bgr
 
 
 class CompressedMessage(Protocol):
@@ -28,20 +29,27 @@ class CompressedMessage(Protocol):
 class DecoderSettings:
     input_encoding: str = setting("auto", "the true encoding, if the label is wrong", choices=("auto", *LAYOUTS))
     bit_depth: int = setting(0, "bits in use in a 16-bit word; 0 finds it from the pixels", choices=(0, *range(8, 17)))
-    yuv_range: str = setting("auto", "auto is limited until proven full", choices=("auto", "full", "limited"))
+    yuv_range: str = setting("auto", "auto finds it from the pixels", choices=("auto", "full", "limited"))
 
     def __post_init__(self) -> None:
         check_settings(self)
 
 
-def is_scaled_to_16_bits(samples: Frame) -> bool:
-    """Whether a driver has already scaled the samples up, by a shift or by repeating a byte."""
-    some = samples[::5, ::5]
-    return not (some & 15).any() or not (some % 257).any()
+def payload_layout(name: str, channels: int, encoding: str, label: str) -> Layout:
+    """Labels are unreliable, so the payload decides, but only a label can tell a mosaic from a grey picture."""
+    stated = LAYOUTS.get(encoding, Layout(channels))
+    # image_transport ends its label with what it has converted the pixels to, if anything.
+    converted = label.split()[-1:] in (["mono8"], ["bgr8"], ["bgr16"])
+    if channels == 1 and encoding.startswith("bayer"):
+        return Layout(1) if name == "JPEG" and converted and label.startswith("bayer") else stated
+    # Its TIFF has the camera's channels where OpenCV keeps blue, green and red.
+    if channels == 3 and encoding.startswith("rgb") and name == "TIFF" and not converted:
+        return LAYOUTS["rgb8"]
+    return Layout(channels)
 
 
 class Decoder:
-    """No message states its bit depth or YUV range, so both are learned from the stream, and then remembered."""
+    """No message states its bit depth or YUV range, so both are learned from the stream."""
 
     def __init__(self, settings: DecoderSettings | None = None) -> None:
         self._settings = settings or DecoderSettings()
@@ -49,17 +57,20 @@ class Decoder:
 
     def _start(self, found: str) -> None:
         self._format, self._detected = found, ""
-        self._bits = SENSOR_DEPTHS[0]
-        self._scaled_up = True
-        self._full_range = False
+        self._depth = BitDepth(self._settings.bit_depth)
+        self._full_range = Belief(frames_after_one=FRAMES_TRUSTED)
 
     @property
     def description(self) -> str:
         """How the last frame was read."""
         return self._format + self._detected
 
-    def decode(self, message: ImageMessage | CompressedMessage) -> Frame:
+    def decode(self, message: ImageMessage | CompressedMessage | VideoPicture) -> Frame:
         """Return mono or BGR, with white at the top of uint8 or uint16. It may share the message's memory."""
+        if isinstance(message, VideoPicture):
+            frame = pixels_of(message.frame)
+            self._start(f"{frame.shape[1]}x{frame.shape[0]} {message.codec}")
+            return frame
         layout, (samples, *pairs) = self._unpack(message)
         if layout.chroma:
             full_range = self._is_full_range(samples)
@@ -67,8 +78,9 @@ class Decoder:
         # Alpha goes before the depth is judged, but a mosaic is interpolated after, while it has all its levels.
         if layout.to_bgr is not None and layout.channels > 1:
             samples = cv2.cvtColor(samples, layout.to_bgr)
-        if samples.dtype == np.uint16 and (bits := self._bit_depth(samples)) < 16:
-            samples = np.atleast_3d(cv2.addWeighted(samples, 65535 / (2**bits - 1), samples, 0, 0))
+        if samples.dtype == np.uint16:
+            samples = self._depth.scaled(samples)
+            self._detected = f", {self._depth.bits} bits in use"
         if layout.to_bgr is not None and layout.channels == 1:
             samples = cv2.cvtColor(samples, layout.to_bgr)
         return samples if samples.shape[2] == 3 else samples[..., 0]
@@ -82,11 +94,9 @@ class Decoder:
                 raise RetinexError("compressedDepth is a depth image, not a picture: use the camera's colour topic")
             refuse_depth(encoding)
             payload = bytes(message.data)
-            arrays, lossless = [decode_payload(payload)], payload.startswith(PNG_START)
-            # Labels are unreliable, so the payload decides, but only a label can tell a mosaic from a grey picture.
-            mosaic = lossless and arrays[0].shape[2] == 1 and encoding.startswith("bayer") and encoding in LAYOUTS
-            layout = LAYOUTS[encoding] if mosaic else Layout(arrays[0].shape[2])
-            encoding = f"PNG{8 * arrays[0].itemsize}" if lossless else "JPEG"
+            arrays, name = [decode_payload(payload, message.format)], format_of(payload)
+            layout = payload_layout(name, arrays[0].shape[2], encoding, message.format)
+            encoding = name if name == "JPEG" else f"{name}{8 * arrays[0].itemsize}"
         else:
             arrays = samples_of(message, encoding)
             layout = LAYOUTS[encoding]
@@ -97,18 +107,6 @@ class Decoder:
 
     def _is_full_range(self, luma: Frame) -> bool:
         stated = self._settings.yuv_range
-        self._full_range = self._full_range or stated == "full" or (stated == "auto" and proves_full_range(luma))
-        self._detected = ", full range" if self._full_range else ", limited range"
-        return self._full_range
-
-    def _bit_depth(self, samples: Frame) -> int:
-        bits = self._settings.bit_depth
-        if (bits or self._bits) < 16:
-            highest = int(samples.max())
-            if bits and highest >> bits:
-                raise RetinexError(f"a sample of {highest} does not fit bit_depth {bits}")
-            self._bits = next(depth for depth in SENSOR_DEPTHS if depth >= self._bits and not highest >> depth)
-            self._scaled_up = self._scaled_up and is_scaled_to_16_bits(samples)
-        bits = bits or (16 if self._scaled_up else self._bits)
-        self._detected = f", {bits} bits in use"
-        return bits
+        full = self._full_range.holds(shown=shows_full_range(luma)) if stated == "auto" else stated == "full"
+        self._detected = ", full range" if full else ", limited range"
+        return full

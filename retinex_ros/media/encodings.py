@@ -73,6 +73,8 @@ LAYOUTS = {
 _ALIASES = {"8UC1": "mono8", "8UC3": "bgr8", "yuv422": "uyvy", "yuv422_yuy2": "yuyv"}
 LAYOUTS |= {alias: LAYOUTS[name] for alias, name in _ALIASES.items()}
 DEPTH_ENCODINGS = ("16UC1", "32FC1")
+# A driver may send its whole buffer, which ends at a page of memory.
+MAX_SPARE_BYTES = 4096
 
 
 def refuse_depth(encoding: str) -> None:
@@ -98,12 +100,16 @@ def checked_step(image: ImageMessage, encoding: str, size: int) -> int:
         raise RetinexError(f"{described} cannot have an odd size")
     row_bytes = image.width * layout.channels * layout.sample_bytes
     rows = int(image.height * layout.planes)
-    # Some drivers count the colour plane into the step, and one that gives a wrong label gives that label's step.
-    if size == row_bytes * rows and (size == image.step * image.height or encoding != image.encoding):
+    # With no byte to spare, there is one layout, whatever the step says.
+    if size == row_bytes * rows:
         return row_bytes
     if image.step < row_bytes:
         raise RetinexError(f"{described} needs a step of {row_bytes} or more, not {image.step}")
-    if size != image.step * rows:
+    spare = size - image.step * rows
+    # Spare bytes that would share out evenly among the rows may as well be padding, or a wrong label's channel.
+    trailing = 0 < spare <= min(MAX_SPARE_BYTES, size // 8) and size % rows
+    last_row_unpadded = spare == row_bytes - image.step and layout.planes == 1
+    if spare and not trailing and not last_row_unpadded:
         raise RetinexError(f"{described} with step {image.step} needs {image.step * rows} bytes, not {size}")
     return image.step
 

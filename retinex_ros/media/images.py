@@ -7,16 +7,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from retinex_ros.errors import RetinexError, one_line
+from retinex_ros.errors import RetinexError
 from retinex_ros.files import write_atomically
-from retinex_ros.image import Frame, check_size
-from retinex_ros.media.compressed import PNG_START, check_header
+from retinex_ros.image import Frame, to_8_bit, to_bgr, to_grey
+from retinex_ros.media.codecs.stills import Still, decode_still
+from retinex_ros.media.guesses import BitDepth
 
-SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
+SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".pnm")
 ALPHA_SUFFIXES = (".png", ".tif", ".tiff", ".webp")
-NATIVE_DEPTH = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
-# The byte of a PNG whose third bit says that it has alpha.
-PNG_COLOUR_TYPE = 25
+# Tells an output folder inside the input from a subfolder of originals.
+OUTPUT_MARKER = ".retinex_ros_output"
 
 
 def natural_order(path: Path) -> list[int | str]:
@@ -39,7 +39,10 @@ def list_images(folder: Path) -> list[Path]:
 
 
 def find_images(folder: Path, *, without: Path | None = None) -> tuple[list[Path], list[Path]]:
-    """The images in a folder and below it, in natural order, and the other files and closed folders. None is hidden."""
+    """The images in a folder and below it, in natural order, and the other files and closed folders.
+
+    None is hidden, or in a subfolder that an earlier run wrote.
+    """
     closed: list[Path] = []
     files = []
     seen = {without.resolve()} if without and without.resolve() != folder.resolve() else set()
@@ -48,6 +51,7 @@ def find_images(folder: Path, *, without: Path | None = None) -> tuple[list[Path
     ):
         seen.add(Path(parent).resolve())
         folders[:] = [name for name in folders if not name.startswith(".") and Path(parent, name).resolve() not in seen]
+        folders[:] = [name for name in folders if not os.path.lexists(Path(parent, name, OUTPUT_MARKER))]
         files += [Path(parent, name) for name in names if not name.startswith(".")]
     files.sort(key=lambda path: (natural_order(path.parent), natural_order(path)))
     if not any(map(is_image, files)):
@@ -55,40 +59,25 @@ def find_images(folder: Path, *, without: Path | None = None) -> tuple[list[Path
     return [path for path in files if is_image(path)], [path for path in files if not is_image(path)] + closed
 
 
-def decode_file(path: Path, encoded: bytes, flags: int) -> Frame:
+def read_still(path: Path) -> Still:
     try:
-        check_header(encoded)
-        image = cv2.imdecode(np.frombuffer(encoded, np.uint8), flags) if encoded else None
-        if image is None:
-            raise RetinexError("it is damaged, or of another kind")
-        if image.dtype not in (np.uint8, np.uint16):
-            raise RetinexError(f"its pixels are {image.dtype}, and only uint8 and uint16 are read")
-        check_size(image.shape[1], image.shape[0])
-    except (RetinexError, cv2.error) as error:
-        raise RetinexError(f"{path} is not a readable image: {one_line(error)}") from error
-    return image
+        return decode_still(path.read_bytes())
+    except RetinexError as error:
+        raise RetinexError(f"{path} is not a readable image: {error}") from error
 
 
-def read_image(path: Path, *, as_bgr8: bool = False) -> Frame:
-    """Read upright and without alpha: as bgr8, or else as mono or BGR at the file's own depth."""
-    return decode_file(path, path.read_bytes(), cv2.IMREAD_COLOR if as_bgr8 else NATIVE_DEPTH)
+def read_with_alpha(path: Path, depth: BitDepth) -> tuple[Frame, Frame | None]:
+    """Upright, as mono or BGR with white at the top of its type, and the alpha in 8 bits if there is one."""
+    frame, alpha, scaled = read_still(path)
+    return frame if scaled else depth.scaled(frame), None if alpha is None else to_8_bit(alpha)
 
 
-def read_with_alpha(path: Path) -> tuple[Frame, Frame | None]:
-    """`read_image`, and the alpha in 8 bits if there is one."""
-    encoded = path.read_bytes()
-    image = decode_file(path, encoded, NATIVE_DEPTH)
-    opaque_png = encoded.startswith(PNG_START) and not encoded[PNG_COLOUR_TYPE] & 4 and b"tRNS" not in encoded
-    if opaque_png or path.suffix.lower() not in ALPHA_SUFFIXES:
-        return image, None
-    stored = decode_file(path, encoded, cv2.IMREAD_UNCHANGED)
-    if stored.shape[2:] != (4,):
-        return image, None
-    # OpenCV gives alpha only without EXIF's turn, so find the turn that gives the upright picture.
-    turns = (np.rot90(side, count) for side in (stored, stored[::-1]) for count in range(4))
-    upright = next((each for each in turns if np.array_equal(each[..., 0], np.atleast_3d(image)[..., 0])), stored)
-    alpha = cv2.convertScaleAbs(upright[..., 3].copy(), alpha=255 / np.iinfo(upright.dtype).max)
-    return image, alpha if alpha.shape == image.shape[:2] else None
+def read_image(path: Path, *, as_bgr8: bool = False, bit_depth: int = 0) -> Frame:
+    """Upright and without alpha: as `read_with_alpha` has it, or else each sample's top byte as bgr8."""
+    if not as_bgr8:
+        return read_with_alpha(path, BitDepth(bit_depth))[0]
+    frame = read_still(path).frame
+    return to_bgr(frame if frame.dtype == np.uint8 else (frame >> 8).astype(np.uint8))
 
 
 def with_alpha(picture: Frame, alpha: Frame | None, suffix: str) -> Frame:
@@ -99,6 +88,9 @@ def with_alpha(picture: Frame, alpha: Frame | None, suffix: str) -> Frame:
 
 
 def encode_image(image: Frame, suffix: str) -> bytes:
+    # These two formats each have one number of channels.
+    if convert := {".pgm": to_grey, ".ppm": to_bgr}.get(suffix.lower()):
+        image = convert(image)
     return cv2.imencode(suffix, image)[1].tobytes()
 
 

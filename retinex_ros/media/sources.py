@@ -3,19 +3,28 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import chain, islice, pairwise
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 from retinex_ros.config_field import setting
 from retinex_ros.errors import RetinexError
 from retinex_ros.image import Frame
-from retinex_ros.media import bags, video
-from retinex_ros.media.decoder import Decoder, DecoderSettings
-from retinex_ros.media.images import SUFFIXES, find_images, is_image, list_images, read_with_alpha
+from retinex_ros.media import video
+from retinex_ros.media.bags.cameras import RecordedCamera, first_camera, parsed_messages
+from retinex_ros.media.bags.folder import is_bag
+from retinex_ros.media.bags.reader import Bag
+from retinex_ros.media.decoder import DecoderSettings
+from retinex_ros.media.guesses import BitDepth
+from retinex_ros.media.images import find_images, is_image, list_images, read_with_alpha
+from retinex_ros.media.unpacker import stamp_of
 from retinex_ros.media.video import OnFault
 
 # Between the sequences of two subfolders: long enough for the exposure to start afresh.
 SEQUENCE_GAP_S = 2
+# A camera's rate is that of its first frames.
+RATE_FRAMES = 30
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,15 +57,18 @@ class Source(NamedTuple):
     # The images of a folder, and its other files.
     files: tuple[Path, ...] = ()
     skipped: tuple[Path, ...] = ()
+    has_sound: bool = False
 
 
-def image_frames(paths: list[Path], folder: Path, rate: Fraction, on_fault: OnFault) -> Iterator[StampedFrame]:
-    seconds = Fraction(0)
+def image_frames(
+    paths: list[Path], folder: Path, rate: Fraction, bit_depth: int, on_fault: OnFault
+) -> Iterator[StampedFrame]:
+    seconds, depth = Fraction(0), BitDepth(bit_depth)
     for index, path in enumerate(paths):
         if index and path.parent != paths[index - 1].parent:
-            seconds += SEQUENCE_GAP_S
+            seconds, depth = seconds + SEQUENCE_GAP_S, BitDepth(bit_depth)
         try:
-            frame, alpha = read_with_alpha(path)
+            frame, alpha = read_with_alpha(path, depth if rate else BitDepth(bit_depth))
         except (RetinexError, OSError) as error:
             on_fault(str(error))
         else:
@@ -72,30 +84,32 @@ def video_frames(path: Path, on_fault: OnFault) -> Iterator[StampedFrame]:
             yield StampedFrame(frame, path.name, round(seconds * 10**9))
 
 
-def bag_frames(path: Path, topic: str, settings: DecoderSettings, on_fault: OnFault) -> Iterator[StampedFrame]:
-    decoder = Decoder(settings)
-    for connection, recorded, data in bags.readable_messages(path, on_fault, topic):
-        try:
-            message = bags.parsed(path, data, connection.msgtype)
-            frame = decoder.decode(message)
-        except RetinexError as error:
-            on_fault(bags.message_fault(topic, recorded, error))
-        else:
-            yield StampedFrame(frame, topic, bags.stamp_of(message) or recorded, message.header.frame_id)
+def bag_frames(bag: Bag, topic: str, settings: DecoderSettings, on_fault: OnFault) -> Iterator[StampedFrame]:
+    camera = RecordedCamera(topic, settings, on_fault)
+    pictures = (picture for message in bag.messages(on_fault, [topic]) for picture in camera.feed(*message))
+    for picture in chain(pictures, camera.finish()):
+        yield StampedFrame(picture.frame, topic, picture.stamp, picture.message.header.frame_id)
+
+
+def camera_rate(bag: Bag, topic: str) -> Fraction:
+    """By its own stamps, since the bag's other topics may run far longer."""
+    first = islice(parsed_messages(bag, topic), RATE_FRAMES)
+    stamps = sorted({stamp_of(message) or recorded for recorded, message in first})
+    rate = 1e9 / median([later - earlier for earlier, later in pairwise(stamps)] or [1e9])
+    return Fraction(min(max(round(10 * rate), 1), 10_000), 10)
 
 
 def open_bag(path: Path, settings: SourceSettings, on_fault: OnFault) -> Source:
-    topic = bags.find_camera(path, settings.topic)[0]
-    with bags.reading(path) as reader:
-        length, seconds = reader.topics[topic].msgcount, 1e-9 * reader.duration
-    rate = Fraction(min(max(round((length - 1) / max(seconds, 1e-3)), 1), 1000))
-    return Source(bag_frames(path, topic, settings, on_fault), length, rate)
+    bag = Bag(path)
+    topic = first_camera(bag, settings.topic)[0]
+    return Source(bag_frames(bag, topic, settings, on_fault), bag.count(topic), camera_rate(bag, topic))
 
 
 def open_video(path: Path, on_fault: OnFault) -> Source:
     with video.opened(path) as container:
         stream = container.streams.video[0]
-        return Source(video_frames(path, on_fault), stream.frames or None, video.frame_rate(stream))
+        frames, rate = video_frames(path, on_fault), video.frame_rate(stream)
+        return Source(frames, stream.frames or None, rate, has_sound=bool(container.streams.audio))
 
 
 def open_source(
@@ -104,18 +118,22 @@ def open_source(
     """One bad file or message goes to `on_fault`, and the rest are read. A folder's subfolder `without` is left out."""
     if not path.exists():
         raise RetinexError(f"there is no image, folder, video or bag at {path}")
-    if bags.is_bag(path):
+    if is_bag(path):
         return open_bag(path, settings, on_fault)
     if settings.topic:
         raise RetinexError(f"{path} is not a bag, so it has no topic {settings.topic}")
     if path.is_dir():
         paths, skipped = find_images(path, without=without) if subfolders else (list_images(path), [])
         rate = Fraction(settings.rate).limit_denominator(1001) if settings.sequence else Fraction(0)
-        return Source(image_frames(paths, path, rate, on_fault), len(paths), rate, tuple(paths), tuple(skipped))
+        return Source(
+            image_frames(paths, path, rate, settings.bit_depth, on_fault),
+            len(paths),
+            rate,
+            tuple(paths),
+            tuple(skipped),
+        )
     if is_image(path):
-        frame, alpha = read_with_alpha(path)
+        frame, alpha = read_with_alpha(path, BitDepth(settings.bit_depth))
         return Source(iter([StampedFrame(frame, path.name, alpha=alpha)]), 1, files=(path,))
-    if not video.is_video(path):
-        known = ", ".join((*SUFFIXES, *video.SUFFIXES, *bags.SUFFIXES))
-        raise RetinexError(f"{path} is not an image, a video or a bag: its name must end in one of {known}")
+    # FFmpeg goes by the contents, whatever the name.
     return open_video(path, on_fault)

@@ -12,5 +12,10 @@ def beside(image_topic: str, name: str) -> str:
     return folder + slash + name
 
 
+def is_compressed(image_topic: str) -> bool:
+    """Isaac ROS's encoder publishes image_compressed."""
+    return image_topic.endswith((COMPRESSED, "_compressed"))
+
+
 def compressed_name(image_topic: str) -> str:
     return image_topic.removesuffix(COMPRESSED) + COMPRESSED

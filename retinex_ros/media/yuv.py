@@ -8,13 +8,6 @@ from retinex_ros.image import Array
 # Rows B, G, R; columns Y, U, V.
 FULL_RANGE = np.array([[1, 1.772, 0], [1, -0.344136, -0.714136], [1, 0, 1.402]])
 LIMITED_BLACK, LIMITED_SCALES = 16, (255 / 219, 255 / 224, 255 / 224)
-# Limited range is 16 to 235, but sharpening and noise take a few pixels a little past its ends.
-LIMITED_LUMA, STRAY_SHARE = (14, 245), 0.005
-
-
-def proves_full_range(luma: Array) -> bool:
-    sample = luma[::4, ::4]
-    return bool(np.count_nonzero((sample < LIMITED_LUMA[0]) | (sample > LIMITED_LUMA[1])) > STRAY_SHARE * sample.size)
 
 
 def yuv_to_bgr(luma: Array, pairs: Array, *, v_first: bool, full_range: bool) -> Array:

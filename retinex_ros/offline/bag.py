@@ -10,11 +10,14 @@ from retinex_ros.errors import RetinexError
 from retinex_ros.image import Frame
 from retinex_ros.live.enhancer import Enhancer
 from retinex_ros.live.settings import Settings
-from retinex_ros.media import bags
-from retinex_ros.media.bag_writer import BagWriter, NewTopic, writing
+from retinex_ros.media.bags.cameras import Picture, RecordedCamera, find_cameras, kinds_of
+from retinex_ros.media.bags.messages import message_fault
+from retinex_ros.media.bags.reader import Bag
+from retinex_ros.media.bags.storage import Message
+from retinex_ros.media.bags.writer import BagWriter, NewTopic, writing
 from retinex_ros.media.camera_info import info_for_frame
-from retinex_ros.media.compressed import PNG_START
-from retinex_ros.media.decoder import Decoder, DecoderSettings
+from retinex_ros.media.compressed import format_of
+from retinex_ros.media.decoder import DecoderSettings
 from retinex_ros.media.encodings import encoding_of
 from retinex_ros.media.images import encode_image
 from retinex_ros.media.topics import CAMERA_INFO, COMPRESSED, COMPRESSED_IMAGE, IMAGE, beside
@@ -37,10 +40,9 @@ class CameraTopics(NamedTuple):
 
 
 class Batch(NamedTuple):
-    # Each is a connection, the time of recording and the bytes. Any frame is the last one's.
-    messages: list[tuple[Any, int, bytes]]
-    parsed: Any = None
-    frame: Frame | None = None
+    messages: list[Message]
+    # Of the last message, or of an earlier one if the camera sends video.
+    picture: Picture | None = None
 
 
 def output_names(cameras: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
@@ -58,58 +60,53 @@ def output_names(cameras: Iterable[str], taken: Iterable[str]) -> dict[str, str]
     return names
 
 
-def plan_topics(path: Path, wanted: list[str], *, raw: bool) -> list[CameraTopics]:
-    kinds = bags.find_cameras(path, wanted)
+def plan_topics(bag: Bag, wanted: list[str], *, raw: bool) -> list[CameraTopics]:
+    kinds, recorded_kinds = find_cameras(bag, wanted), kinds_of(bag)
     cameras = []
-    with bags.reading(path) as reader:
-        topics = reader.topics
-        for topic, name in output_names(kinds, topics).items():
-            compressed = kinds[topic] == COMPRESSED_IMAGE and not raw
-            image = NewTopic(name + COMPRESSED, COMPRESSED_IMAGE) if compressed else NewTopic(name, IMAGE)
-            camera = CameraTopics(topic, image)
-            info = topics.get(info_source := beside(topic, "camera_info"))
-            if info and info.msgtype == CAMERA_INFO and info.msgcount:
-                seldom = 2 * info.msgcount <= topics[topic].msgcount
-                new_info = NewTopic(beside(name, "camera_info"), CAMERA_INFO)
-                camera = CameraTopics(topic, image, info_source, new_info, repeat_info=seldom)
-            cameras.append(camera)
+    for topic, name in output_names(kinds, (channel.topic for channel in bag.counts)).items():
+        compressed = kinds[topic] == COMPRESSED_IMAGE and not raw
+        image = NewTopic(name + COMPRESSED, COMPRESSED_IMAGE) if compressed else NewTopic(name, IMAGE)
+        camera = CameraTopics(topic, image)
+        if recorded_kinds.get(info_source := beside(topic, "camera_info")) == CAMERA_INFO:
+            seldom = 2 * bag.count(info_source) <= bag.count(topic)
+            new_info = NewTopic(beside(name, "camera_info"), CAMERA_INFO)
+            camera = CameraTopics(topic, image, info_source, new_info, repeat_info=seldom)
+        cameras.append(camera)
     return cameras
 
 
 def read_batches(
-    path: Path, cameras: list[CameraTopics], settings: DecoderSettings, on_fault: OnFault
+    bag: Bag, cameras: list[CameraTopics], settings: DecoderSettings, on_fault: OnFault
 ) -> Iterator[Batch]:
-    decoders = {camera.source: Decoder(settings) for camera in cameras}
+    decoders = {camera.source: RecordedCamera(camera.source, settings, on_fault) for camera in cameras}
     messages = []
     size = 0
-    for message in bags.readable_messages(path, on_fault):
-        connection, recorded, data = message
+    for message in bag.messages(on_fault):
+        channel, _, data = message
         messages.append(message)
-        batch, size = Batch(messages), size + len(data)
-        if decoder := decoders.get(connection.topic):
-            try:
-                parsed = bags.parsed(path, data, connection.msgtype)
-                batch = Batch(messages, parsed, decoder.decode(parsed))
-            except RetinexError as error:
-                on_fault(bags.message_fault(connection.topic, recorded, error))
-        if decoder or len(messages) >= BATCH_MESSAGES or size >= BATCH_BYTES:
-            yield batch
+        size += len(data)
+        for picture in decoders[channel.topic].feed(*message) if channel.topic in decoders else ():
+            yield Batch(messages, picture)
+            messages, size = [], 0
+        if len(messages) >= BATCH_MESSAGES or size >= BATCH_BYTES:
+            yield Batch(messages)
             messages, size = [], 0
     yield Batch(messages)
+    yield from (Batch([], picture) for decoder in decoders.values() for picture in decoder.finish())
 
 
 def enhance_batches(batches: Iterable[Batch], enhancers: dict[str, Enhancer], on_fault: OnFault) -> Iterator[Batch]:
     with prefetch(batches) as read:
-        for batch in read:
-            picture = None
-            if batch.frame is not None:
-                connection, recorded, _ = batch.messages[-1]
+        for messages, picture in read:
+            enhanced = None
+            if picture:
                 try:
-                    seconds = 1e-9 * (bags.stamp_of(batch.parsed) or recorded)
-                    picture = enhancers[connection.topic].enhance(batch.frame, seconds)
+                    enhanced = picture._replace(
+                        frame=enhancers[picture.topic].enhance(picture.frame, 1e-9 * picture.stamp)
+                    )
                 except RetinexError as error:
-                    on_fault(bags.message_fault(connection.topic, recorded, error))
-            yield batch._replace(frame=picture)
+                    on_fault(message_fault(picture.topic, picture.recorded, error))
+            yield Batch(messages, enhanced)
 
 
 def picture_fields(picture: Frame, kind: str, original: Any) -> dict[str, Any]:
@@ -117,40 +114,40 @@ def picture_fields(picture: Frame, kind: str, original: Any) -> dict[str, Any]:
     if kind == IMAGE:
         size = {"height": picture.shape[0], "width": picture.shape[1], "step": picture[0].nbytes}
         return size | {"encoding": encoding, "is_bigendian": 0, "data": picture.reshape(-1)}
-    codec = "png" if bytes(original.data[: len(PNG_START)]) == PNG_START else "jpeg"
+    lossless = format_of(bytes(getattr(original, "data", b"")[:8])) in ("PNG", "TIFF")
+    codec = "png" if lossless else "jpeg"
     payload = np.frombuffer(encode_image(picture, f".{codec}"), np.uint8)
     return {"format": f"{encoding}; {codec} compressed {encoding}", "data": payload}
 
 
-def write_batches(
-    batches: Iterable[Batch], writer: BagWriter, cameras: list[CameraTopics], path: Path, on_fault: OnFault
-) -> None:
+def write_batches(batches: Iterable[Batch], writer: BagWriter, cameras: list[CameraTopics], on_fault: OnFault) -> None:
+    repeated = {camera.info_source for camera in cameras if camera.repeat_info}
+    relayed: dict[str, list[NewTopic]] = {}
+    for camera in cameras:
+        if camera.info and not camera.repeat_info:
+            relayed.setdefault(camera.info_source, []).append(camera.info)
     latest_infos: dict[str, Any] = {}
-    for batch in batches:
-        for connection, recorded, data in batch.messages:
-            writer.copy(connection, recorded, data)
-            for camera in cameras:
-                if camera.info and connection.topic == camera.info_source and not camera.repeat_info:
-                    writer.add(camera.info, recorded, data)
-                elif camera.info and connection.topic == camera.info_source:
-                    try:
-                        latest_infos[camera.source] = bags.parsed(path, data, CAMERA_INFO)
-                    except RetinexError as error:
-                        on_fault(bags.message_fault(connection.topic, recorded, error))
-        if batch.frame is None:
+    for messages, picture in batches:
+        for channel, recorded, data in messages:
+            writer.copy(channel, recorded, data, relayed.get(channel.topic, []))
+            if channel.topic in repeated and channel.kind == CAMERA_INFO:
+                try:
+                    latest_infos[channel.topic] = writer.parsed(channel, data)
+                except RetinexError as error:
+                    on_fault(message_fault(channel.topic, recorded, error))
+        if picture is None:
             continue
-        camera = next(camera for camera in cameras if camera.source == connection.topic)
-        header = batch.parsed.header
-        latest = latest_infos.get(camera.source)
-        if camera.info and latest and (info := info_for_frame(latest, header, batch.frame)):
-            writer.add(camera.info, recorded, writer.serialized(CAMERA_INFO, info))
-        kind = camera.image.kind
-        message = writer.types.types[kind](header=header, **picture_fields(batch.frame, kind, batch.parsed))
-        writer.add(camera.image, recorded, writer.serialized(kind, message))
+        camera = next(camera for camera in cameras if camera.source == picture.topic)
+        header = picture.message.header
+        latest = camera.repeat_info and latest_infos.get(camera.info_source)
+        if camera.info and latest and (info := info_for_frame(latest, header, picture.frame)):
+            writer.add(camera.info, picture.recorded, info)
+        fields = picture_fields(picture.frame, camera.image.kind, picture.message)
+        writer.add(camera.image, picture.recorded, writer.types.types[camera.image.kind](header=header, **fields))
 
 
 def enhance_bag(
-    source: Path,
+    source: Bag,
     target: Path,
     cameras: list[CameraTopics],
     settings: Settings,
@@ -158,7 +155,6 @@ def enhance_bag(
     on_fault: OnFault,
     on_messages: Callable[[int], object],
 ) -> None:
-    """Both are ROS 1 bags, or both ROS 2."""
     enhancers = {camera.source: Enhancer(settings) for camera in cameras}
     new_topics = [topic for camera in cameras for topic in (camera.image, camera.info) if topic]
     batches = enhance_batches(read_batches(source, cameras, decoding, on_fault), enhancers, on_fault)
@@ -168,5 +164,5 @@ def enhance_bag(
             yield batch
             on_messages(len(batch.messages))
 
-    with writing(target, source, new_topics) as writer, prefetch(batches) as enhanced:
-        write_batches(counted(enhanced), writer, cameras, source, on_fault)
+    with writing(target, source, new_topics, on_fault) as writer, prefetch(batches) as enhanced:
+        write_batches(counted(enhanced), writer, cameras, on_fault)

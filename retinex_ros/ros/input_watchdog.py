@@ -8,7 +8,7 @@ from rclpy.qos import QoSCompatibility, ReliabilityPolicy, qos_check_compatible
 from rclpy.subscription import Subscription
 from rclpy.utilities import get_rmw_implementation_identifier
 
-from retinex_ros.media.topics import COMPRESSED, COMPRESSED_IMAGE, IMAGE
+from retinex_ros.media.topics import COMPRESSED, COMPRESSED_IMAGE, IMAGE, is_compressed
 from retinex_ros.transport import PROFILE_VARIABLES, profile_for, small_socket_buffer
 
 # How long a node goes without a frame, or stays on one frame, before it says so.
@@ -43,7 +43,9 @@ def cause_of_silence(node: Node, subscription: Subscription) -> str:
     if not publishers:
         return "nothing publishes it: check `input`, the camera and ROS_DOMAIN_ID"
     publisher = publishers[-1]
-    if publisher.topic_type != (expected := COMPRESSED_IMAGE if topic.endswith(COMPRESSED) else IMAGE):
+    if publisher.topic_type not in (IMAGE, COMPRESSED_IMAGE):
+        return f"it is a {publisher.topic_type}, which cannot be decoded: use the camera's raw or compressed topic"
+    if publisher.topic_type != (expected := COMPRESSED_IMAGE if is_compressed(topic) else IMAGE):
         return f"it is a {publisher.topic_type}, not a {expected}: only a compressed topic's name ends in {COMPRESSED}"
     verdict, reason = qos_check_compatible(publisher.qos_profile, qos)
     if verdict == QoSCompatibility.ERROR:

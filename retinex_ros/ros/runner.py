@@ -17,7 +17,7 @@ from rclpy.timer import Timer
 from retinex_ros.errors import RetinexError, one_line
 from retinex_ros.memory import keep_freed_frames
 from retinex_ros.ros.parameters import report_unknown
-from retinex_ros.ros.signals import STOP_SIGNALS, catch_stop_signals, stops_received
+from retinex_ros.ros.signals import catch_stop_signals, stop_signals, stops_received
 from retinex_ros.transport import large_image_variables
 
 # The longest that a stop signal waits while the node is idle, in seconds.
@@ -47,7 +47,7 @@ def spin(node: Node, build: Callable[[Node], object]) -> None:
 
 
 def run_node(name: str, build: Callable[[Node], object]) -> int:
-    """Let `build` set a node up, spin until SIGINT, SIGTERM or `Finished`, and return the exit status.
+    """Let `build` set a node up, spin until a stop signal or `Finished`, and return the exit status.
 
     If `build` returns a context manager, the node spins inside it.
     """
@@ -70,7 +70,7 @@ def run_node(name: str, build: Callable[[Node], object]) -> int:
         status = 1
     finally:
         # Python drops its handlers as it exits, and a second Ctrl-C would then kill the process.
-        for number in STOP_SIGNALS:
+        for number in stop_signals():
             signal.signal(number, signal.SIG_IGN)
         node.destroy_node()
         rclpy.shutdown()

@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import time
 
@@ -19,7 +20,7 @@ def image(tmp_path):
     return tmp_path / "in.png"
 
 
-@pytest.mark.parametrize("frame", [noise(33, 47, 3), noise(33, 47), noise(33, 47, 3, top=4000), noise(33, 47, 4)])
+@pytest.mark.parametrize("frame", [noise(33, 47, 3), noise(33, 47), noise(33, 47, 3, top=60_000), noise(33, 47, 4)])
 def test_the_command_gives_the_enhancers_picture(enhance, tmp_path, frame):
     source, target = tmp_path / "galería 1.PNG", tmp_path / "new folder" / "out.png"
     source.write_bytes(cv2.imencode(".png", frame)[1].tobytes())
@@ -92,8 +93,7 @@ def test_a_photograph_comes_out_upright(enhance, tmp_path, suffix):
     if suffix == ".jpg":
         assert picture.shape == (48, 32, 3)
     else:
-        # Older releases of OpenCV ignore a PNG's EXIF.
-        np.testing.assert_array_equal(picture[..., 3], np.rot90(pixels[..., 3], -(picture.shape[0] == 48)))
+        np.testing.assert_array_equal(picture[..., 3], np.rot90(pixels[..., 3], -1))
 
 
 def test_a_sequence_is_a_stream_in_natural_order(tmp_path):
@@ -121,8 +121,26 @@ def test_no_output_folder_overwrites_the_input(tmp_path):
     np.testing.assert_array_equal(load(source / "shift/a.png"), noise(20, 20))
 
 
-@pytest.mark.parametrize("kind", ["folder", "video", "bag"])
-def test_an_interrupted_run_leaves_nothing(tmp_path, kind):
+def test_an_earlier_output_inside_the_input_is_not_enhanced_again(tmp_path):
+    save(tmp_path / "a.png", noise(20, 20))
+    for name in ("first", "second"):
+        assert retinex_here("enhance", tmp_path, tmp_path / name).returncode == 0
+    assert files_in(tmp_path / "second") == [".retinex_ros_output", "a.png"]
+
+
+@pytest.mark.parametrize(("suffix", "flags"), [(".png", ()), (".pgm", ()), (".tif", ("--bit-depth", 14))])
+def test_an_image_files_depth_is_found_or_obeyed(tmp_path, suffix, flags):
+    frame = noise(32, 32, top=4096)
+    source, target = tmp_path / f"in{suffix}", tmp_path / f"out{suffix}"
+    save(source, frame)
+    assert retinex_here("enhance", source, target, "--side-by-side", *flags).returncode == 0
+    np.testing.assert_allclose(load(target)[:, :32], frame * (255 / (16383 if flags else 4095)), atol=0.51)
+
+
+@pytest.mark.parametrize(
+    ("kind", "stop"), [("folder", signal.SIGTERM), ("video", signal.SIGTERM), ("bag", signal.SIGHUP)]
+)
+def test_an_interrupted_run_leaves_nothing(tmp_path, kind, stop):
     if kind == "bag":
         source = write_camera_bag(tmp_path / "in", [noise(16, 16, 3)] * 3000)
     else:
@@ -130,11 +148,12 @@ def test_an_interrupted_run_leaves_nothing(tmp_path, kind):
         for index in range(3000):
             save(source / f"{index}.bmp", np.zeros((16, 16), np.uint8))
     command = [SCRIPTS / "retinex", "enhance", source, tmp_path / ("out.mp4" if kind == "video" else "out")]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    # The tests may be running under nohup.
+    with subprocess.Popen(["env", "--default-signal=HUP", *command], stderr=subprocess.PIPE, text=True) as process:
         while process.poll() is None and not list(tmp_path.glob(".draft-*")):
             time.sleep(0.01)
         time.sleep(0.1)
         assert not list(tmp_path.glob("out*"))
-        process.terminate()
+        process.send_signal(stop)
         assert "Traceback" not in process.stderr.read()
     assert (process.returncode, list(tmp_path.iterdir())) == (130, [source])

@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from retinex_ros import RetinexError
+from retinex_ros.media.encodings import LAYOUTS
 
 from support import compressed_of, decode, message_of, noise
 
@@ -38,7 +39,32 @@ def test_a_png_keeps_its_depth_and_its_mosaic_and_a_jpeg_is_grey():
     assert decode(compressed_of(PICTURE[..., 0], ".jpg", "bayer_grbg8; jpeg compressed mono8")).ndim == 2
 
 
-@pytest.mark.parametrize("data", [JPEG + bytes(999), JPEG[:-2] + bytes(20) + JPEG[-2:]], ids=["after", "within"])
+def test_a_mosaic_in_a_jpeg_gives_its_colours():
+    mosaic = np.tile(np.uint8([[120, 80], [80, 40]]), (16, 16))
+    for label, encoding in (("bayer_rggb8; jpeg compressed ", "auto"), ("mono8; jpeg compressed mono8", "bayer_rggb8")):
+        picture = decode(compressed_of(mosaic, ".jpg", label), input_encoding=encoding)
+        np.testing.assert_allclose(picture.mean((0, 1)), [40, 80, 120], atol=2)
+
+
+@pytest.mark.parametrize("encoding", ["mono8", "mono16", "bgr8", "rgb8", "rgba8", "rgb16", "bayer_gbrg8"])
+def test_a_tiff_has_the_cameras_own_layout(encoding):
+    layout = LAYOUTS[encoding]
+    pixels = noise(32, 32, layout.channels, top=256**layout.sample_bytes)
+    message = compressed_of(pixels, ".tiff", f"{encoding}; tiff compressed ")
+    np.testing.assert_array_equal(decode(message), decode(message_of(pixels, encoding)))
+
+
+ODDITIES = {
+    "zeros after the end": JPEG + bytes(999),
+    "a little filler": JPEG[:-2] + bytes(20) + JPEG[-2:],
+    "long filler": JPEG[:-2] + b"U" * 3000 + JPEG[-2:],
+    "filler of noise": JPEG[:-2] + noise(650, top=255).tobytes() + JPEG[-2:],
+    "filler in the header": JPEG[:20] + bytes(100) + JPEG[20:],
+    "no end marker": JPEG[:-2],
+}
+
+
+@pytest.mark.parametrize("data", ODDITIES.values(), ids=ODDITIES)
 def test_a_webcams_filler_is_accepted_quietly(data, capfd):
     np.testing.assert_array_equal(decode(payload(data)), decode(payload(JPEG)))
     assert capfd.readouterr().err == ""
@@ -52,9 +78,13 @@ def huge_png():
 @pytest.mark.parametrize(
     ("message", "words"),
     [
-        (payload(b""), "neither JPEG nor PNG"),
+        (payload(b""), "is not JPEG, PNG"),
+        (payload(b"qoif....", "bgr8; qoi compressed"), "qoi compressed"),
         (payload(JPEG[:-300]), "JPEG frame is broken"),
         (payload(JPEG[:-600] + JPEG[-200:]), "JPEG frame is broken"),
+        (payload(JPEG[:-600] + bytes(5000) + JPEG[-2:]), "JPEG frame is broken"),
+        (payload(JPEG[:-600] + JPEG[-1000:]), "JPEG frame is broken"),
+        (payload(JPEG[:20] + bytes(9) + JPEG[20:-600] + JPEG[-200:]), "JPEG frame is broken"),
         (payload(PNG[:-300]), "PNG frame is broken"),
         (payload(PNG[:200] + b"rot" + PNG[203:]), "checksum"),
         (payload(huge_png()), "above the limit"),

@@ -53,15 +53,26 @@ def test_any_message_is_decoded_at_its_stated_size_or_refused(encoding, size, st
     except RetinexError:
         return
     assert shape in (size, (*size, 3))
-    assert len(data) % step == 0
+    layout = LAYOUTS[encoding]
+    rows, row_bytes = int(size[0] * layout.planes), size[1] * layout.channels * layout.sample_bytes
+    assert len(data) == rows * row_bytes or (rows - 1) * step + row_bytes <= len(data) <= rows * step + len(data) // 8
+
+
+@pytest.mark.parametrize(("step", "spare"), [(0, 0), (4, 0), (32, 0), (100, 0), (1536, 0), (96, 1), (96, 100)])
+def test_a_wrong_step_or_spare_bytes_are_harmless_where_one_layout_fits(step, spare):
+    frame = noise(16, 32, 3)
+    image = SimpleNamespace(height=16, width=32, encoding="bgr8", is_bigendian=0, step=step)
+    image.data = frame.tobytes() + bytes(spare)
+    np.testing.assert_array_equal(decode(image), frame)
 
 
 @pytest.mark.parametrize(
     ("change", "words"),
     [
         ({"data": bytes(100)}, "needs 1536 bytes, not 100"),
-        ({"step": 64}, "step of 96 or more, not 64"),
-        ({"step": 100}, "needs 1600 bytes"),
+        ({"step": 64, "data": bytes(1024)}, "step of 96 or more, not 64"),
+        ({"data": bytes(1600)}, "needs 1536 bytes, not 1600"),
+        ({"data": bytes(2048)}, "needs 1536 bytes, not 2048"),
         ({"width": 0}, "0x16 frame is below the limit"),
         ({"width": 100_000}, "above the limit"),
         ({"encoding": "h264"}, "'h264' is unknown"),
@@ -145,6 +156,42 @@ def test_dark_samples_that_the_driver_scaled_up_are_not_scaled_again(scale):
     np.testing.assert_array_equal(decode(message_of(frame, "mono16")), frame)
 
 
+@pytest.mark.parametrize(("glint", "level"), [(np.s_[5, 5], 40_000), (np.s_[:3, :3], 9000), (np.s_[:30], 65535)])
+@pytest.mark.parametrize("stated", [0, 12])
+def test_saturated_pixels_are_clipped_and_change_nothing_else(glint, level, stated):
+    frame = noise(120, 160, top=4096)
+    expected = decode(message_of(frame, "mono16"))
+    frame[glint], expected[glint] = level, 65535
+    np.testing.assert_array_equal(decode(message_of(frame, "mono16"), bit_depth=stated), expected)
+
+
+def test_a_wrong_depth_is_soon_given_up_and_a_right_one_outlasts_a_dark_stretch():
+    decoder = Decoder()
+
+    def depths(*tops):
+        for top in tops:
+            decoder.decode(message_of(noise(16, 32, top=top), "mono16"))
+            yield int(decoder.description.split()[2])
+
+    assert list(depths(65536, *[4096] * 11))[-2:] == [16, 12]
+    assert list(depths(65536, 4096)) == [16, 12]
+    assert set(depths(*[300] * 100)) == {12}
+
+
+@pytest.mark.parametrize("sigma", [2, 5, 10])
+def test_noise_does_not_make_limited_range_full(sigma):
+    decoder, grey = Decoder(), np.full((240, 320), 128, np.uint8)
+    luma = np.random.default_rng(0).normal(16.5, sigma, grey.shape).clip(0, 255).astype(np.uint8)
+    decoder.decode(yuv_message("yuyv", luma, grey, grey))
+    assert decoder.description.endswith("limited range")
+
+
+def test_one_glitch_does_not_make_the_range_full_for_good():
+    decoder, grey = Decoder(), np.full((16, 32), 128, np.uint8)
+    levels = [decoder.decode(yuv_message("nv12", grey * 0 + y, grey, grey)).mean() for y in (16, 3, *[16] * 11)]
+    assert levels[-1] == 0
+
+
 def test_alpha_says_nothing_of_the_depth():
     frame = np.dstack([noise(16, 32, 3, top=1024), np.full((16, 32), 65535, np.uint16)])
     assert decode(message_of(frame, "bgra16")).max() > 60_000
@@ -153,8 +200,8 @@ def test_alpha_says_nothing_of_the_depth():
 def test_stated_facts_win_over_the_label_and_the_pixels():
     frame = noise(16, 32, top=1000)
     np.testing.assert_array_equal(decode(message_of(frame, "16UC1"), input_encoding="mono16", bit_depth=16), frame)
-    with pytest.raises(RetinexError, match="does not fit bit_depth 9"):
-        decode(message_of(frame, "mono16"), bit_depth=9)
+    clipped = decode(message_of(frame, "mono16"), bit_depth=9)
+    np.testing.assert_allclose(clipped / 65535, np.minimum(frame / 511, 1), atol=1e-5)
     pairs = noise(16, 32, 2, top=256)
     mislabelled = message_of(pairs, "rgb8")
     mislabelled.step = 3 * 32

@@ -39,6 +39,15 @@ def test_each_loop_of_a_bag_gives_the_same_pictures(rig, tmp_path):
     np.testing.assert_allclose([decode(image) for image in received[-2 * len(FRAMES) :]], expected * 2, atol=1)
 
 
+def test_a_cut_bag_plays_what_came_before_and_ends_with_status_1(rig, tmp_path):
+    whole = next(write_bag(tmp_path, "mcap").glob("*.mcap")).read_bytes()
+    (tmp_path / "cut.mcap").write_bytes(whole[: whole.index(FRAMES[3].tobytes())])
+    received = rig.listen("camera/image_raw")
+    node = rig.start("camera_node", source=tmp_path / "cut.mcap", loop=False)
+    rig.wait_until(lambda: len(received) == 3)
+    assert (node.wait(), "cut.mcap is damaged" in node.log) == (1, True)
+
+
 @pytest.mark.parametrize(
     ("name", "topic", "words"),
     [

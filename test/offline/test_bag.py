@@ -2,6 +2,9 @@ import sqlite3
 from collections import defaultdict
 from contextlib import closing
 
+import cv2
+import mcap.reader
+import mcap.writer
 import numpy as np
 import pytest
 import yaml
@@ -13,10 +16,12 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from sensor_msgs.msg import CameraInfo, Image
 
 from retinex_ros import Enhancer, RetinexError
+from retinex_ros.media.bags.reader import Bag
+from retinex_ros.media.topics import COMPRESSED_IMAGE
 from retinex_ros.offline.bag import output_names
 from retinex_ros.offline.prefetch import DEPTH, prefetch
 
-from recordings import FRAMES, STAMPS, messages, write_bag, write_camera_bag
+from recordings import FRAMES, STAMPS, messages, video_messages, write_bag, write_camera_bag
 from support import SHARED, assert_refused, decode, needs_shared, retinex_here
 
 HUMBLE = get_typestore(Stores.ROS2_HUMBLE)
@@ -152,6 +157,91 @@ def test_a_bad_message_is_named_and_kept_and_the_rest_are_enhanced(tmp_path):
     after = contents(tmp_path / "out")
     assert after["/camera/image_raw"] == contents(source)["/camera/image_raw"]
     assert len(after["/camera/enhanced/image"]) == 2
+
+
+def test_a_cut_bag_gives_what_came_before_with_status_1(tmp_path):
+    whole = write_bag(tmp_path, "ros1").read_bytes()
+    (source := tmp_path / "drive.bag.active").write_bytes(whole[: whole.index(FRAMES[3].tobytes()) + 100])
+    result = retinex_here("enhance", source, tmp_path / "out")
+    assert (result.returncode, "drive.bag.active is damaged: it was cut short" in result.stderr) == (1, True)
+    assert len(contents(tmp_path / "out")["/front/enhanced/image"]) == 3
+
+
+def test_an_edited_qos_is_taken_and_a_senseless_one_is_passed_over(tmp_path):
+    source = write_robot_bag(tmp_path / "in")
+    metadata = yaml.safe_load((source / "metadata.yaml").read_text())
+    gas, info, camera = (
+        e["topic_metadata"] for e in metadata["rosbag2_bagfile_information"]["topics_with_message_count"]
+    )
+    gas["offered_qos_profiles"], camera["offered_qos_profiles"] = info["offered_qos_profiles"], "- nonsense"
+    (source / "metadata.yaml").write_text(yaml.safe_dump(metadata))
+    enhance(source, tmp_path / "out")
+    after = contents(tmp_path / "out")
+    assert [len(after[topic]) for topic in ("/gas", "/front/image", "/front/enhanced/image")] == [4, 4, 4]
+    with rosbag2.Reader(tmp_path / "out") as reader:
+        assert reader.topics["/gas"].connections[0].ext.offered_qos_profiles == LATCH
+
+
+def test_a_ros_1_mcap_is_converted_and_what_cannot_be_decoded_is_copied(tmp_path):
+    image = next(
+        bytes(HUMBLE.cdr_to_ros1(data, kind)) for topic, kind, _, data in messages() if topic == "/front/image"
+    )
+    channels = {
+        "/front/image": ("sensor_msgs/Image", "ros1msg", b"", "ros1", image + b"spare"),
+        "/gas": ("mine_msgs/Gas", "ros1msg", b"uint8 methane", "ros1", b"\7"),
+        "/odd": ("mine_msgs/Odd", "ros1msg", b"?!", "ros1", b"\7"),
+        "/pose": ("foxglove.Pose", "protobuf", b"\xff\0", "protobuf", b"\1\2"),
+    }
+    with (tmp_path / "in.mcap").open("wb") as file:
+        writer = mcap.writer.Writer(file)
+        writer.start("ros1")
+        for topic, (*schema, serialization, data) in channels.items():
+            writer.add_message(
+                writer.register_channel(topic, serialization, writer.register_schema(*schema)), 1, data, 1
+            )
+        writer.finish()
+    enhance(tmp_path / "in.mcap", tmp_path / "out")
+    enhance(tmp_path / "in.mcap", tmp_path / "out.MCAP")
+    with (tmp_path / "out.MCAP").open("rb") as file:
+        found = {
+            c.topic: (s.data, c.message_encoding, m.data) for s, c, m in mcap.reader.make_reader(file).iter_messages()
+        }
+    assert (found["/odd"], found["/pose"]) == (channels["/odd"][2:], channels["/pose"][2:])
+    assert found["/gas"][1:] == ("cdr", b"\0\1\0\0\7")
+    np.testing.assert_array_equal(decode(deserialize_message(found["/front/image"][2], Image)), FRAMES[0])
+    assert deserialize_message(found["/front/enhanced/image"][2], Image).width == 64
+
+
+def test_spare_bytes_and_second_transports_are_no_fault(tmp_path):
+    frames = [data + bytes(40) for topic, _, _, data in messages() if topic == "/front/image"]
+    kinds = {
+        "zstd": COMPRESSED_IMAGE,
+        "compressedDepth": COMPRESSED_IMAGE,
+        "theora": "theora_image_transport/msg/Packet",
+    }
+    others = [(f"/camera/image_raw/{name}", kind, STAMPS[0], b"\0\1\0\0") for name, kind in kinds.items()]
+    result = retinex_here("enhance", write_camera_bag(tmp_path / "in", frames, beside=others), tmp_path / "out")
+    assert (result.returncode, "theora" in result.stderr) == (0, False)
+    counts = {channel.topic: count for channel, count in Bag(tmp_path / "out").counts.items()}
+    assert counts == {"/camera/image_raw": 4, "/camera/enhanced/image": 4} | {other[0]: 1 for other in others}
+
+
+def test_a_type_that_cannot_be_decoded_is_named(tmp_path):
+    source = write_camera_bag(tmp_path / "in", [], beside=[("/video", "foxglove_msgs/msg/CompressedVideo", 1, b"")])
+    assert_refused(retinex_here("enhance", source, tmp_path / "out"), "/video is a foxglove_msgs/msg/CompressedVideo")
+
+
+@pytest.mark.parametrize("lost", [0, 1])
+def test_a_video_cameras_pictures_keep_their_own_headers(tmp_path, lost):
+    sent, frames = video_messages("h264", 20, reordered=True)
+    serialized = [serialize_message(message) for message in sent[:1] + sent[1 + lost :]]
+    source = write_camera_bag(tmp_path / "in", serialized, "/front/image_compressed", COMPRESSED_IMAGE)
+    assert retinex_here("enhance", source, tmp_path / "out", "--raw", "--strength", 0).returncode == lost
+    pictures = {
+        int(m.header.frame_id): decode(m) for _, m in contents(tmp_path / "out", parse=True)["/front/enhanced/image"]
+    }
+    assert pictures.keys() >= set(range(10 * lost, 20))
+    assert all(cv2.PSNR(picture, frames[index]) > 30 for index, picture in pictures.items())
 
 
 def test_topic_and_raw_choose_what_is_written(tmp_path):

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from retinex_ros import Enhancer
+from retinex_ros.media.sources import SourceSettings, open_source
 
-from recordings import write_camera_bag, write_video
+from recordings import STAMPS, write_camera_bag, write_video
 from sequences import noisy, pan
 from support import assert_refused, retinex_here
 
@@ -87,6 +88,56 @@ def test_a_bag_becomes_a_video_to_look_at(tmp_path):
     assert retinex_here("enhance", bag, tmp_path / "out.mp4", "--side-by-side").returncode == 0
     pictures, seconds = contents(tmp_path / "out.mp4")
     assert (len(pictures), pictures[0].shape, seconds[-1]) == (12, (120, 320, 3), pytest.approx(11 / 30))
+
+
+def test_a_bags_other_topics_do_not_stretch_its_video(tmp_path):
+    bag = write_camera_bag(
+        tmp_path / "bag", FRAMES, beside=[("/late", "std_msgs/msg/Empty", STAMPS[0] + 4 * 10**10, b"")]
+    )
+    assert retinex_here("enhance", bag, tmp_path / "out.avi").returncode == 0
+    seconds = contents(tmp_path / "out.avi")[1]
+    assert seconds[-1] - seconds[0] == pytest.approx(11 / 30)
+
+
+def film(path, *, pixel_aspect=1, sound_seconds=0):
+    """Twelve grey frames at 10 Hz, each a level brighter than the last."""
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("libx264", rate=10, width=64, height=48, options={"qp": "0", "bf": "0"})
+        stream.codec_context.sample_aspect_ratio = Fraction(pixel_aspect)
+        sound = container.add_stream("pcm_s16le", rate=8000, layout="mono") if sound_seconds else None
+        for index in range(12):
+            planes = np.vstack([np.full((48, 64), 20 + index, np.uint8), np.full((24, 64), 128, np.uint8)])
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(planes, "yuv420p")))
+        container.mux(stream.encode())
+        for index in range(10 * sound_seconds):
+            samples = av.AudioFrame.from_ndarray(np.zeros((1, 800), np.int16), "s16", "mono")
+            samples.sample_rate, samples.pts = 8000, 800 * index
+            container.mux(sound.encode(samples))
+    return path
+
+
+def frames_and_faults(path):
+    faults = []
+    return [stamped.frame for stamped in open_source(path, SourceSettings(), faults.append).frames], faults
+
+
+@pytest.mark.parametrize("name", ["in.mkv", "in.avi"])
+def test_a_video_with_sound_is_whole_or_named_as_cut(tmp_path, name):
+    whole = film(path := tmp_path / name, sound_seconds=2).read_bytes()
+    frames, faults = frames_and_faults(path)
+    assert (len(frames), faults) == (12, [])
+    path.write_bytes(whole[: len(whole) // 2])
+    assert "cut short" in frames_and_faults(path)[1][-1]
+
+
+def test_dark_levels_are_rounded_to_the_nearest_whatever_the_name(tmp_path):
+    frames, _ = frames_and_faults(film(tmp_path / "in.mkv").rename(tmp_path / "recording"))
+    np.testing.assert_allclose([frame.mean() for frame in frames], np.arange(4, 16) * 255 / 219, atol=0.51)
+
+
+@pytest.mark.parametrize(("pixel_aspect", "shape"), [("3/2", (48, 96, 3)), ("3/4", (64, 64, 3))])
+def test_anamorphic_video_keeps_its_shape(tmp_path, pixel_aspect, shape):
+    assert frames_and_faults(film(tmp_path / "in.mp4", pixel_aspect=pixel_aspect))[0][0].shape == shape
 
 
 def test_what_is_no_video_is_refused(tmp_path):

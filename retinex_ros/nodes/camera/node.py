@@ -4,7 +4,6 @@ import itertools
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import cv2
@@ -14,10 +13,9 @@ from rclpy.node import Node
 from retinex_ros.config_field import check_settings, setting
 from retinex_ros.errors import RetinexError
 from retinex_ros.image import MAX_SIDES, MIN_SIDE, Frame, check_size
-from retinex_ros.media.bags import is_bag
-from retinex_ros.media.images import is_image
-from retinex_ros.media.sources import Source, SourceSettings, open_source, open_video
-from retinex_ros.nodes.camera.players import DEFAULT_RATE, BagPlayer, FramePlayer, Step
+from retinex_ros.media.bags.folder import is_bag
+from retinex_ros.media.sources import Source, SourceSettings, open_source
+from retinex_ros.nodes.camera.players import DEFAULT_RATE, BagPlayer, FramePlayer, Step, Warnings
 from retinex_ros.ros.parameters import declare
 from retinex_ros.ros.runner import Finished, run_node, steady_timer
 from retinex_ros.ros.topics import resolve_topic
@@ -57,14 +55,11 @@ def tunnel_player(node: Node, settings: CameraSettings) -> FramePlayer:
 
 
 def file_player(node: Node, path: Path, settings: CameraSettings) -> FramePlayer:
-    @cache  # A loop meets each fault again.
-    def warn(fault: str) -> None:
-        node.get_logger().warning(fault)
+    warn = Warnings(node)
 
     def reopen() -> Source:
-        if path.is_file() and not is_image(path):  # FFmpeg reads more kinds of video than have a well-known suffix.
-            return open_video(path, warn)
-        return open_source(path, SourceSettings(), warn, subfolders=False)
+        # Deep pixels go out as they were saved, as the camera's would, and the subscriber finds their depth.
+        return open_source(path, SourceSettings(bit_depth=16), warn, subfolders=False)
 
     source = reopen()
     stills = list(source.frames) if source.length == 1 else None
@@ -112,6 +107,8 @@ class CameraNode:
         step = next(self._steps, None)
         if step is None:
             self._player.publisher.native.wait_for_all_acked(LAST_FRAME_TIMEOUT)
+            if isinstance(self._player, BagPlayer) and self._player.faults.seen:
+                raise RetinexError("the bag was played, except for what is named above")
             raise Finished
         # A player that has fallen behind goes on from now, since a burst would only be dropped.
         now, self._send = time.monotonic(), step.send

@@ -14,8 +14,10 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header
 
+from retinex_ros.errors import RetinexError
 from retinex_ros.image import Array, Frame
-from retinex_ros.media.bags import Record, camera_records, find_camera
+from retinex_ros.media.bags.cameras import Record, camera_records, first_camera
+from retinex_ros.media.bags.reader import Bag
 from retinex_ros.media.encodings import encoding_of
 from retinex_ros.media.topics import CAMERA_INFO, COMPRESSED_IMAGE, beside, compressed_name
 from retinex_ros.ros.lazy_publisher import LazyPublisher
@@ -28,6 +30,19 @@ class Step(NamedTuple):
     # Seconds after the step before.
     pause: float
     send: Callable[[], None]
+
+
+class Warnings:
+    """Logs each fault once, though a loop meets it again."""
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self.seen: set[str] = set()
+
+    def __call__(self, fault: str) -> None:
+        if fault not in self.seen:
+            self.seen.add(fault)
+            self._node.get_logger().warning(fault)
 
 
 def info_publisher(node: Node, output: str) -> LazyPublisher:
@@ -70,9 +85,10 @@ class BagPlayer:
     """Sends each message as it was recorded, stamp and all."""
 
     def __init__(self, node: Node, path: Path, topic: str, output: str, *, rate: float, clock: bool) -> None:
-        self._path = path
+        self._bag = Bag(path)
+        self.faults = Warnings(node)
         self._rate = rate
-        (self._topic, kind) = find_camera(path, topic)
+        (self._topic, kind) = first_camera(self._bag, topic)
         if kind == COMPRESSED_IMAGE:
             self.publisher = LazyPublisher(node, CompressedImage, compressed_name(resolve_topic(node, output)))
         else:
@@ -83,13 +99,15 @@ class BagPlayer:
 
     def play(self) -> Iterator[Step]:
         before = None
-        for record in camera_records(self._path, self._topic):
+        for record in camera_records(self._bag, self._topic, self.faults):
             if self._rate:
                 pause = 0 if record.kind == CAMERA_INFO else 1 / self._rate
             else:
                 pause = 1 / DEFAULT_RATE if before is None else 1e-9 * (record.nanoseconds - before)
             before = record.nanoseconds
             yield Step(pause, partial(self._send, record))
+        if before is None:
+            raise RetinexError(f"no frame of {self._bag.path} can be read")
 
     def _send(self, record: Record) -> None:
         if self._clock:

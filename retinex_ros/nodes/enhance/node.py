@@ -65,7 +65,9 @@ class EnhanceNode:
         # A model that cannot run fails now, not at the first frame.
         self._enhancer.enhance(np.zeros((MIN_SIDE, MIN_SIDE, 3), np.uint8))
         self._apply(settings)
-        self._input = ImageSubscriber(node, settings.input, settings, self._problems, self._receive, depth=INPUT_DEPTH)
+        self._input = ImageSubscriber(
+            node, settings.input, settings, self._problems, self._receive, depth=INPUT_DEPTH, level_if_all_fail=ERROR
+        )
         self._previous_arrival = time.monotonic()
         self._last_enhanced = -math.inf
         self._result: Result | None = None
@@ -99,7 +101,7 @@ class EnhanceNode:
         wanted = outputs or arrival.time - self._last_enhanced >= REPORT_PERIOD_S
         if not wanted and not (self._camera_info and self._camera_info.publisher.has_subscribers):
             return
-        if not (decoded := self._input.decode(arrival, level_if_all_fail=ERROR)):
+        if not (decoded := self._input.decode(arrival)):
             return
         header, frame = decoded
         if wanted:
