@@ -78,10 +78,13 @@ def image_frames(
             seconds += 1 / rate
 
 
-def video_frames(path: Path, on_fault: OnFault) -> Iterator[StampedFrame]:
+def video_frames(path: Path, bit_depth: int, on_fault: OnFault) -> Iterator[StampedFrame]:
     with video.opened(path) as container:
+        # A format of 9 to 14 bits states its depth. One of 16 is only a word, as in an image file.
+        layout = container.streams.video[0].codec_context.format
+        depth = BitDepth(bit_depth if layout and layout.components[0].bits == 16 else 16)
         for frame, seconds in video.decoded(container, path, on_fault):
-            yield StampedFrame(frame, path.name, round(seconds * 10**9))
+            yield StampedFrame(depth.scaled(frame), path.name, round(seconds * 10**9))
 
 
 def bag_frames(bag: Bag, topic: str, settings: DecoderSettings, on_fault: OnFault) -> Iterator[StampedFrame]:
@@ -105,10 +108,10 @@ def open_bag(path: Path, settings: SourceSettings, on_fault: OnFault) -> Source:
     return Source(bag_frames(bag, topic, settings, on_fault), bag.count(topic), camera_rate(bag, topic))
 
 
-def open_video(path: Path, on_fault: OnFault) -> Source:
+def open_video(path: Path, bit_depth: int, on_fault: OnFault) -> Source:
     with video.opened(path) as container:
         stream = container.streams.video[0]
-        frames, rate = video_frames(path, on_fault), video.frame_rate(stream)
+        frames, rate = video_frames(path, bit_depth, on_fault), video.frame_rate(stream)
         return Source(frames, stream.frames or None, rate, has_sound=bool(container.streams.audio))
 
 
@@ -136,4 +139,4 @@ def open_source(
         frame, alpha = read_with_alpha(path, BitDepth(settings.bit_depth))
         return Source(iter([StampedFrame(frame, path.name, alpha=alpha)]), 1, files=(path,))
     # FFmpeg goes by the contents, whatever the name.
-    return open_video(path, on_fault)
+    return open_video(path, settings.bit_depth, on_fault)

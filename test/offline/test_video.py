@@ -11,7 +11,7 @@ from retinex_ros.media.sources import SourceSettings, open_source
 
 from recordings import STAMPS, write_camera_bag, write_video
 from sequences import noisy, pan
-from support import assert_refused, retinex_here
+from support import assert_refused, noise, retinex_here
 
 FRAMES = noisy(pan(12))
 
@@ -138,6 +138,14 @@ def test_dark_levels_are_rounded_to_the_nearest_whatever_the_name(tmp_path):
 @pytest.mark.parametrize(("pixel_aspect", "shape"), [("3/2", (48, 96, 3)), ("3/4", (64, 64, 3))])
 def test_anamorphic_video_keeps_its_shape(tmp_path, pixel_aspect, shape):
     assert frames_and_faults(film(tmp_path / "in.mp4", pixel_aspect=pixel_aspect))[0][0].shape == shape
+
+
+def test_the_depth_of_a_16_bit_video_is_found(tmp_path):
+    frame = noise(48, 64, top=4096)
+    with av.open(str(tmp_path / "in.mkv"), "w") as container:
+        stream = container.add_stream("ffv1", rate=10, width=64, height=48, pix_fmt="gray16le")
+        container.mux([*stream.encode(av.VideoFrame.from_ndarray(frame, "gray16le")), *stream.encode()])
+    np.testing.assert_allclose(frames_and_faults(tmp_path / "in.mkv")[0][0][..., 1] / 65535, frame / 4095, atol=1e-3)
 
 
 def test_what_is_no_video_is_refused(tmp_path):
