@@ -121,6 +121,12 @@ def test_no_output_folder_overwrites_the_input(tmp_path):
     np.testing.assert_array_equal(load(source / "shift/a.png"), noise(20, 20))
 
 
+def test_no_output_becomes_part_of_a_bag_without_metadata(tmp_path):
+    source = write_camera_bag(tmp_path / "in", [noise(16, 16, 3)])
+    (source / "metadata.yaml").unlink()
+    assert_refused(retinex_here("enhance", source, source / "out.db3"), "part of the input")
+
+
 def test_an_earlier_output_inside_the_input_is_not_enhanced_again(tmp_path):
     save(tmp_path / "a.png", noise(20, 20))
     for name in ("first", "second"):

@@ -44,6 +44,21 @@ def test_a_tiffs_planes_negative_and_alpha_are_understood(tmp_path):
     np.testing.assert_array_equal(np.dstack(read_with_alpha(path, BitDepth())), np.dstack([BGR, alpha]))
 
 
+def test_a_tiff_in_other_colours_is_right_or_refused(tmp_path):
+    path, picture = tmp_path / "a.tif", Image.fromarray(noise(120, 160, 3))
+    picture.convert("CMYK").save(path)
+    np.testing.assert_array_equal(read_image(path)[..., ::-1], picture)
+    picture.convert("YCbCr").save(path, big_tiff=True)
+    with pytest.raises(RetinexError, match="YCbCr"):
+        read_image(path)
+    picture.convert("YCbCr").save(path, compression="jpeg")
+    np.testing.assert_allclose(read_image(path), cv2.imread(str(path)), atol=2)
+    whole = path.read_bytes()
+    path.write_bytes(whole[:1000] + b"\xff\xd9" + whole[1002:])
+    with pytest.raises(RetinexError, match="not a readable image"):
+        read_image(path)
+
+
 def test_a_pgm_that_states_its_white_is_not_scaled_again(tmp_path):
     dark = noise(24, 32, top=500)
     (path := tmp_path / "a.pgm").write_bytes(b"P5\n# from a camera\n32 24\n4095\n" + dark.astype(">u2").tobytes())
@@ -59,10 +74,10 @@ def test_every_orientation_comes_upright(tmp_path, suffix, orientation):
     np.testing.assert_array_equal(read_image(path)[..., ::-1], ImageOps.exif_transpose(picture))
 
 
-@pytest.mark.parametrize("suffix", [".tif", ".webp"])
+@pytest.mark.parametrize("suffix", [".tif", ".webp", ".png"])
 def test_later_pages_are_not_dropped_unsaid(tmp_path, suffix):
     Image.fromarray(BGR).save(path := tmp_path / f"a{suffix}", save_all=True, append_images=[Image.fromarray(~BGR)])
-    with pytest.raises(RetinexError, match="holds 2 pictures"):
+    with pytest.raises(RetinexError, match="as a file of its own"):
         read_image(path)
 
 

@@ -66,7 +66,7 @@ def test_malformed_frames_are_counted_named_once_each_and_skipped(rig):
     rig.exchange(camera, message_of(noise(32, 32, 3)), received)
     faults = {
         "bytes, not": {"height": 33},
-        "step of 96": {"step": 50},
+        "step of 96": {"step": 50, "data": bytes(1600)},
         "below the limit": {"width": 0},
         "is unknown": {"encoding": "h264"},
         "depth image": {"encoding": "32FC1"},

@@ -5,6 +5,7 @@ libvips reads them, except for BMP and Netpbm, which its wheel leaves out and FF
 
 import logging
 import re
+import struct
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -27,6 +28,7 @@ TO_BGR = {3: cv2.COLOR_RGB2BGR, 4: cv2.COLOR_RGBA2BGRA}
 SAMPLE_TYPES = {"uchar": "uint8", "ushort": "uint16", "float": "float32", "double": "float64"}
 # For each EXIF orientation: whether to mirror, and then the quarter turns anticlockwise.
 TURNS = {2: (True, 0), 3: (False, 2), 4: (True, 2), 5: (True, 1), 6: (False, 3), 7: (True, 3), 8: (False, 1)}
+TIFF_COMPRESSION, TIFF_JPEG, TIFF_PHOTOMETRIC, TIFF_YCBCR = 259, 7, 262, 6
 NETPBM_WHITE = re.compile(rb"P[2356](?:(?:\s|#.*\n)+(\d+)){3}")
 
 
@@ -47,9 +49,27 @@ def libvips() -> Any:
     return vips
 
 
+def short_tags(tiff: bytes) -> dict[int, int]:
+    """The first page's, which libvips does not pass on. Only those that hold one 16-bit number are right."""
+    order = "<" if tiff.startswith(b"II") else ">"
+    pointer, count, entry = ("8xQ", "Q", "H10xH6x") if b"+" in tiff[2:4] else ("4xI", "H", "H6xH2x")
+    (start,) = struct.unpack_from(order + pointer, tiff)
+    (length,) = struct.unpack_from(order + count, tiff, start)
+    entries = tiff[start + struct.calcsize(count) :][: length * struct.calcsize(order + entry)]
+    return dict(struct.iter_unpack(order + entry, entries))
+
+
 def header_of(loader: str, encoded: bytes) -> Any:
-    """libvips's image, whose pixels are decoded only when they are asked for. Its warnings are about labels."""
-    image = libvips().Operation.call(loader, encoded, access="sequential", fail_on="error")
+    """libvips's image, whose pixels are decoded only when they are asked for."""
+    tags = short_tags(encoded) if encoded.startswith(TIFF_STARTS) else {}
+    holds_jpeg = tags.get(TIFF_COMPRESSION) == TIFF_JPEG
+    if tags.get(TIFF_PHOTOMETRIC) == TIFF_YCBCR and not holds_jpeg:
+        raise RetinexError("its pixels are YCbCr: save it as RGB")
+    if encoded.startswith(PNG_START) and b"\0\0\0\x08acTL" in encoded[: encoded.find(b"IDAT")]:
+        raise RetinexError("it is an animation: save each picture as a file of its own")
+    # libjpeg only warns of lost data. Other warnings are about labels.
+    fail_on = "warning" if holds_jpeg else "error"
+    image = libvips().Operation.call(loader, encoded, access="sequential", fail_on=fail_on)
     check_size(image.width, image.height)
     if image.get_typeof("n-pages") and (pages := image.get("n-pages")) > 1:
         raise RetinexError(f"it holds {pages} pictures: save each as a file of its own")
@@ -58,7 +78,11 @@ def header_of(loader: str, encoded: bytes) -> Any:
 
 def samples_of(image: Any) -> Frame:
     """Grey or BGR, and then any alpha."""
-    if image.interpretation in ("cmyk", "labq", "labs"):
+    if image.interpretation == "cmyk":
+        # Without a printer's profile, which would lift the blacks.
+        light = image.invert()
+        image = (light[:3] * light[3] / (255 if image.format == "uchar" else 65535)).rint().cast(image.format)
+    elif image.interpretation in ("labq", "labs"):
         image = image.colourspace("srgb")
     if (sample := SAMPLE_TYPES.get(image.format, image.format)) not in ("uint8", "uint16"):
         raise RetinexError(f"its pixels are {sample}, and only uint8 and uint16 are read")
@@ -87,6 +111,8 @@ def load(loader: str, encoded: bytes) -> Still:
         pixels = jpeg_samples(image, encoded) if encoded.startswith(JPEG_START) else samples_of(image)
     except vips.Error as error:
         raise ValueError(error.detail or "it is damaged") from error
+    except (struct.error, OverflowError) as error:
+        raise ValueError("it was cut short") from error
     mirrored, turns = TURNS.get(image.get_typeof("orientation") and image.get("orientation"), (False, 0))
     pixels = np.rot90(pixels[:, ::-1] if mirrored else pixels, turns)
     channels = pixels.shape[2]
