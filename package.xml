@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>retinex_ros</name>
-  <version>0.4.0</version>
+  <version>0.5.0</version>
   <description>Real-time low-light enhancement for robot cameras</description>
   <maintainer email="maintainers@retinex-ros.invalid">retinex_ros maintainers</maintainer>
   <license>Apache-2.0</license>

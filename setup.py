@@ -8,7 +8,7 @@ DATA_FOLDERS = ("models", "config")
 
 setup(
     name=NAME,
-    version="0.4.0",
+    version="0.5.0",
     description="Real-time low-light enhancement for robot cameras",
     license="Apache-2.0",
     python_requires=">=3.10",

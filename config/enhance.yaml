@@ -16,10 +16,13 @@
     shadow_lift: 1.0       # 0 to 2
     adaptation_time: 2.0   # seconds
 
-    # These four can be changed while the node runs.
+    # These can be changed while the node runs.
     strength: 1.0          # 0 to 1; 0 leaves the picture as it is
     brightness: 1.0        # 0.25 to 4
     max_gain: 48.0         # 1 to 128
+    temporal: true         # false makes each picture from its own frame alone
+    dehaze: 1.0            # 0 to 1: how much of the veil of dust to take off
+    black_level: -1.0      # 0 to 128, of 255; -1 finds it
     bypass: false
 
     # The operator's stream, on <output>/compressed.

@@ -27,6 +27,11 @@ def noisy(frames, **options):
     return [exposed(frame, index, **options) for index, frame in enumerate(frames)]
 
 
+def behind_dust(frame):
+    """With 30% of the scene's light getting through."""
+    return np.uint8(255 * (0.3 * (frame / 255) ** 2.2 + 0.2) ** (1 / 2.2))
+
+
 def error(frame, truth):
     """Root mean square, in levels of 255."""
     return float(np.sqrt(np.mean((frame * (255 / np.iinfo(frame.dtype).max) - truth) ** 2)))

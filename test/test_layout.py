@@ -16,7 +16,7 @@ ORDER = [
 # The command imports torch only to say early that it is missing, and to choose a device and a seed.
 HOMES = {
     "onnxruntime": {"inference"},
-    "av": {"media"},
+    "av": {"media", "simulation"},
     "rosbags": {"media"},
     "mcap": {"media"},
     "pyvips": {"media"},

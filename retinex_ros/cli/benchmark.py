@@ -1,5 +1,6 @@
-"""Time the model, and any baselines in turn with it, from uint8 frame to uint8 frame."""
+"""Time the model on a moving, noisy stream, and any baselines in turn with it, from uint8 frame to uint8 frame."""
 
+import itertools
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
@@ -10,11 +11,10 @@ from retinex_ros.image import Frame, check_size
 from retinex_ros.inference.runtime import Runtime
 from retinex_ros.live.enhancer import Enhancer
 from retinex_ros.live.settings import CONTROLS, Settings
-from retinex_ros.simulation.tunnel import Tunnel
+from retinex_ros.memory import keep_freed_frames
+from retinex_ros.simulation.tunnel import NOISY, Tunnel
 
 DEFAULT_SIZES = [(640, 480), (1280, 720)]
-# More than one, so that no frame is already in the cache.
-DISTINCT_FRAMES = 4
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,6 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    keep_freed_frames()
     settings = Settings(**given(arguments, Settings))
     sizes = arguments.size or DEFAULT_SIZES
     for width, height in sizes:
@@ -34,15 +35,19 @@ def run(arguments: Namespace) -> None:
     names = ["retinex_ros", *(path.name for path in arguments.against)]
     column = max(map(len, names)) + 2
 
+    stamps = itertools.count(step=1 / 30)
+
+    def as_stream(frame: Frame) -> Frame:
+        return ours.enhance(frame, next(stamps))
+
     print(f"{settings.threads} threads, {arguments.frames} frames; ratio is p50 over ours")
     print(f"{'size':11}{'model':{column}}{'p50 ms':>9}{'p99 ms':>9}{'ratio':>8}  provider")
     for width, height in sizes:
-        tunnel = Tunnel(width=width, height=height)
-        frames = [tunnel.view(seconds).dark for seconds in range(DISTINCT_FRAMES)]
+        frames = Tunnel(width=width, height=height, darkness=NOISY).there_and_back()
         ours.prepare(frames[0])
         for baseline in baselines:
             baseline.enhance(frames[0], prepare=True)
-        enhancers: list[Callable[[Frame], Frame]] = [ours.enhance, *(baseline.enhance for baseline in baselines)]
+        enhancers: list[Callable[[Frame], Frame]] = [as_stream, *(baseline.enhance for baseline in baselines)]
         timings = time_in_turn(enhancers, frames, count=arguments.frames)
         runners: list[Enhancer | Runtime] = [ours, *(baseline.runtime for baseline in baselines)]
         for name, timing, runner in zip(names, timings, runners, strict=True):

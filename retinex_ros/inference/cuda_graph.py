@@ -34,10 +34,24 @@ def output_psnr(output: NDArray[Any], reference: NDArray[Any]) -> float:
     return float(10 * np.log10(full_scale(reference) ** 2 / (mean_squared_error + 1e-20)))
 
 
-class CudaGraph:
-    """Refused unless its first output agrees with `reference` on two different inputs, after it has been recorded."""
+class DeviceArray:
+    """A state that stays in its buffer on the GPU until NumPy asks for it. The next run overwrites it."""
 
-    def __init__(self, session: Session, reference: Session, inputs: Arrays) -> None:
+    def __init__(self, buffer: Any, like: Any) -> None:
+        self.buffer = buffer
+        self.shape, self.dtype = like.shape, like.dtype
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.buffer.numpy(), dtype)
+
+
+class CudaGraph:
+    """Refused unless its first output agrees with `reference` on two different inputs, after it has been recorded.
+
+    Each of the `states` is an input that shares its buffer with the output `next_<name>`.
+    """
+
+    def __init__(self, session: Session, reference: Session, inputs: Arrays, states: tuple[str, ...] = ()) -> None:
         self._session = session
         self.provider = session.provider
         probes = probe_inputs(inputs)
@@ -45,10 +59,14 @@ class CudaGraph:
         try:
             self._binding = session.native.io_binding()
             self._inputs = {name: self._buffer_like(array) for name, array in inputs.items()}
-            self._outputs = [self._buffer_like(array) for array in expected[0]]
+            self._states = {f"next_{name}": DeviceArray(self._inputs[name], inputs[name]) for name in states}
+            self._outputs = {
+                name: self._states[name].buffer if name in self._states else self._buffer_like(array)
+                for name, array in zip(session.output_names, expected[0], strict=True)
+            }
             for name, buffer in self._inputs.items():
                 self._binding.bind_ortvalue_input(name, buffer)
-            for name, buffer in zip(session.output_names, self._outputs, strict=True):
+            for name, buffer in self._outputs.items():
                 self._binding.bind_ortvalue_output(name, buffer)
         except Exception as error:
             raise as_retinex_error(error) from error
@@ -66,11 +84,15 @@ class CudaGraph:
     def run(self, inputs: Arrays) -> list[Any]:
         try:
             for name, array in inputs.items():
-                self._inputs[name].update_inplace(array)
+                if getattr(array, "buffer", None) is not self._inputs[name]:
+                    self._inputs[name].update_inplace(np.asarray(array))
             self._binding.synchronize_inputs()
             self._session.native.run_with_iobinding(self._binding)
             self._binding.synchronize_outputs()
-            # The next run overwrites the buffers, so no result may be a view of one.
-            return [np.require(buffer.numpy(), requirements=["OWNDATA"]) for buffer in self._outputs]
+            # The next run overwrites the buffers, so no other result may be a view of one.
+            return [
+                self._states.get(name) or np.require(buffer.numpy(), requirements=["OWNDATA"])
+                for name, buffer in self._outputs.items()
+            ]
         except Exception as error:
             raise as_retinex_error(error) from error

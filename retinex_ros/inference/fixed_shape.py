@@ -22,7 +22,10 @@ def shapes_of(inputs: Arrays) -> list[tuple[int, ...]]:
 class FixedShapeRunner:
     """Takes the first of its backends that works, and keeps the reason why each earlier one did not."""
 
-    def __init__(self, graph: bytes, backends: list[Backend], reference: Session, inputs: Arrays) -> None:
+    def __init__(
+        self, graph: bytes, backends: list[Backend], reference: Session, inputs: Arrays, states: tuple[str, ...]
+    ) -> None:
+        self._states = states
         self._graph = graph
         self._backends = list(backends)
         self._reference = reference
@@ -49,7 +52,7 @@ class FixedShapeRunner:
                 folder = self.engine.folder if self.engine else None
                 self.engine = None
                 session = Session(self._graph, provider, dimensions=self._dimensions, engine_folder=folder)
-                self.cuda_graph = CudaGraph(session, self._reference, inputs)
+                self.cuda_graph = CudaGraph(session, self._reference, inputs, self._states)
             except (RetinexError, OSError) as error:
                 self._drop_backend(error)
 

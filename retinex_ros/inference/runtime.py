@@ -42,6 +42,8 @@ class Runtime:
             raise RetinexError(f"{path} is damaged or is not an ONNX model: {error}") from error
         self.metadata = self._session.metadata
         self.input_shapes = self._session.input_shapes
+        # Inputs that stay on the GPU between runs of the fast path, each with an output `next_<name>`.
+        self.states: tuple[str, ...] = ()
         self.provider = "cpu"
         cache = cache_folder(engine_cache) if "tensorrt" in gpu_providers else None
         self._backends = [Backend(name, cache if name == "tensorrt" else None) for name in gpu_providers]
@@ -62,6 +64,16 @@ class Runtime:
     def building(self) -> bool:
         fixed = self._fixed  # Another thread may replace it.
         return bool(fixed and fixed.engine)
+
+    @property
+    def on_cpu(self) -> bool:
+        """Whether no GPU is in use, or will be."""
+        return not self._backends
+
+    def use_on_cpu(self, graph: bytes) -> None:
+        """Run another graph from now on, which may have another interface."""
+        self._session = Session(graph, "cpu", threads=self._threads)
+        self.input_shapes = self._session.input_shapes
 
     def use_at_fixed_shape(self, graph: bytes) -> None:
         """Give the GPU's fast path another graph with the same interface, such as one in fp16."""
@@ -95,7 +107,7 @@ class Runtime:
         if not self._fixed or self._fixed.shapes != shapes:
             if not prepare and self._repeats < RUNS_BEFORE_FIXED_SHAPE:
                 return None
-            self._fixed = FixedShapeRunner(self._fixed_shape_graph, self._backends, self._session, inputs)
+            self._fixed = FixedShapeRunner(self._fixed_shape_graph, self._backends, self._session, inputs, self.states)
         self._fixed.prepare(inputs, wait=prepare)
         outputs = self._fixed.run(inputs)
         if self._fixed.cuda_graph:

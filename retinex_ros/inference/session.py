@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from retinex_ros.errors import RetinexError, one_line
@@ -83,6 +84,6 @@ class Session:
     def run(self, inputs: Arrays) -> list[Any]:
         """All the outputs, in the graph's order."""
         try:
-            return list(self.native.run(None, inputs))
+            return list(self.native.run(None, {name: np.asarray(array) for name, array in inputs.items()}))
         except Exception as error:
             raise as_retinex_error(error) from error

@@ -2,23 +2,20 @@
 
 import math
 from pathlib import Path
-from typing import NamedTuple
 
 from retinex_ros.image import Frame, check_frame
-from retinex_ros.live.model import Map, Model
-from retinex_ros.live.noise import SignalEstimate
+from retinex_ros.live.format_1 import Format1Stream
+from retinex_ros.live.model import Model, Result, Runner
 from retinex_ros.live.settings import Settings
+from retinex_ros.live.stream import Stream
 from retinex_ros.shipped import shipped
 
-# A longer gap between stamps is a seek or a restart, after which the old exposure means nothing.
+# A longer gap between stamps is a seek or a restart, after which what the stream remembers means nothing.
 MAX_GAP_S = 1.0
 
 
-class Result(NamedTuple):
-    picture: Frame
-    illumination: Map
-    gain: Map
-    too_dark: bool
+def new_stream(model: Runner) -> Stream | Format1Stream:
+    return Format1Stream(model) if model.format == 1 else Stream(model)
 
 
 class Enhancer:
@@ -28,8 +25,7 @@ class Enhancer:
         self.settings = settings = settings or Settings()
         path = Path(settings.model).expanduser() if settings.model else shipped("models/retinex.onnx")
         self._model = Model(path, settings)
-        self._exposure = self._model.initial_exposure
-        self._signal = SignalEstimate(level=0, correlation=0)
+        self._stream = new_stream(self._model)
         self._last_stamp = -math.inf
 
     @property
@@ -55,31 +51,28 @@ class Enhancer:
     def prepare(self, frame: Frame) -> None:
         """Wait until frames of this size and depth take the GPU's fast path, which a stream reaches by itself."""
         check_frame(frame)
-        self._model.prepare(frame, self.settings.controls(adaptation=1.0))
+        self._still(frame, prepare=True)
 
     def enhance(self, frame: Frame, stamp: float | None = None) -> Frame:
         """Return a new uint8 array of the same shape, from a BGR or mono frame in uint8 or uint16.
 
-        With a `stamp` in seconds, the frame continues the stream, whose exposure adapts smoothly. Without one it is
-        a still, which neither depends on the stream nor disturbs it.
+        With a `stamp` in seconds, the frame continues the stream, whose earlier frames take noise out of it. Without
+        one it is a still, which neither depends on the stream nor disturbs it.
         """
         return self.process(frame, stamp).picture
 
     def process(self, frame: Frame, stamp: float | None = None) -> Result:
-        """`enhance`, with what was learned about the light."""
+        """`enhance`, with what was learned about the light and the air."""
         check_frame(frame)
-        adaptation = self._adaptation(stamp)
-        signal = SignalEstimate.of(frame).smoothed(self._signal, adaptation)
-        controls = self.settings.controls(adaptation, signal.gain_cap)
-        picture, illumination, gain, exposure = self._model.run(frame, self._exposure, controls)
-        if stamp is not None:
-            self._exposure = exposure
-            self._signal = signal
-            self._last_stamp = stamp
-        return Result(picture, illumination, gain, signal.too_dark)
+        if stamp is None:
+            return self._still(frame)
+        elapsed, self._last_stamp = stamp - self._last_stamp, stamp
+        return self._stream.process(frame, elapsed if 0 < elapsed <= MAX_GAP_S else None, self.settings)
 
-    def _adaptation(self, stamp: float | None) -> float:
-        """The share of the exposure that comes from this frame: all of it, unless time has run on without a jump."""
-        if stamp is None or not 0 < stamp - self._last_stamp <= MAX_GAP_S or self.settings.adaptation_time == 0:
-            return 1.0
-        return 1 - math.exp((self._last_stamp - stamp) / self.settings.adaptation_time)
+    def reset(self) -> None:
+        """Start the stream afresh at its next frame."""
+        self._last_stamp = -math.inf
+
+    def _still(self, frame: Frame, *, prepare: bool = False) -> Result:
+        self._stream.set_aside()
+        return new_stream(self._model).process(frame, None, self.settings, prepare=prepare)

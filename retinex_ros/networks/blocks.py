@@ -1,83 +1,99 @@
-"""Between interleaved pixels [N, H, W, 3] and one feature vector a block [N, C, H / block, W / block].
+"""Between YUV 4:2:0 planes and the cosine transform of their 4x4 blocks, in which the restoration works."""
 
-Transposing a full-size frame costs more on a CPU than the convolutions do. So pixels keep the camera's layout
-throughout: a strided convolution reads them as one wide grey image, and a matrix product writes them back.
-"""
+import math
+from itertools import product
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from retinex_ros.networks.layers import fixed_convolution
 
-def read_blocks(pixels: Tensor, kernel: Tensor, block: int) -> Tensor:
-    """Convolve pixels with a kernel [C, k, k, 3], centred on each block."""
-    margin = (kernel.shape[1] - block) // 2
-    return functional.conv2d(
-        pixels.flatten(2).unsqueeze(1),
-        kernel.flatten(2).unsqueeze(1),
-        stride=(block, 3 * block),
-        padding=(margin, 3 * margin),
-    )
-
-
-def write_blocks(features: Tensor, matrix: Tensor) -> Tensor:
-    """Project features [N, h, w, C] by a matrix [rows, C, 3 * block] to `rows` rows a block: [N, h, rows, 3 * W]."""
-    if features.requires_grad:  # The broadcast product below has a slow gradient, but needs no transpose in ONNX.
-        return torch.einsum("nhwc,rcp->nhrwp", features, matrix).flatten(3)
-    return (features.unsqueeze(2) @ matrix).flatten(3)
+BLOCK = 4
+# Each coefficient's plane (Y, U or V) and its frequencies down and across. The three means come first.
+COEFFICIENTS = sorted(
+    (
+        (plane, down, across)
+        for plane, side in enumerate((BLOCK, BLOCK // 2, BLOCK // 2))
+        for down, across in product(range(side), repeat=2)
+    ),
+    key=lambda coefficient: coefficient[1:] != (0, 0),
+)
 
 
-def block_rows(pixels: Tensor, block: int) -> Tensor:
-    """View pixels in the shape that `write_blocks` returns."""
-    return pixels.reshape(pixels.shape[0], -1, block, 3 * pixels.shape[2])
+class Planes(NamedTuple):
+    """Luma [N, 1, H, W] in levels 0 to 255, and chroma [N, 2, H / 2, W / 2] around 0."""
+
+    luma: Tensor
+    chroma: Tensor
 
 
-def resize(planes: Tensor, size: tuple[int, ...]) -> Tensor:
-    resized: Tensor = functional.interpolate(planes, size=size, mode="bilinear")
-    return resized
+def cosine(side: int, frequency: int) -> Tensor:
+    """With a mean square of 1."""
+    wave = torch.cos(math.pi / side * frequency * (torch.arange(side) + 0.5))
+    return wave * math.sqrt(2) if frequency else wave
 
 
-def interpolation(blocks: int, size: int) -> Tensor:
-    """What each pixel of a run of blocks takes from the block before, from each of the run, and from the one after."""
-    return functional.interpolate(torch.eye(blocks + 2)[None], scale_factor=size, mode="linear")[0, :, size:-size]
+def band_means(*bands: list[tuple[int, int, int]]) -> Tensor:
+    """The kernel of a 1x1 convolution that averages the coefficients of each band."""
+    rows = [[(coefficient in band) / len(band) for coefficient in COEFFICIENTS] for band in bands]
+    return torch.tensor(rows)[..., None, None]
 
 
-class Blocks(nn.Module):
-    """The two fixed conversions: the mean colour of each block, and a bilinear map from blocks to pixels.
+def block_means(planes: Planes) -> Tensor:
+    """Y, U and V, [N, 3, H / 4, W / 4]."""
+    # ONNX Runtime pools so few channels on one thread, but convolves them on all.
+    luma = fixed_convolution(planes.luma, planes.luma.new_full((1, 1, BLOCK, BLOCK), 1 / BLOCK**2), BLOCK)
+    return torch.cat([luma, functional.avg_pool2d(planes.chroma, BLOCK // 2)], 1)
 
-    Rows of blocks are interpolated `group` at a time, for fewer and larger products. It must divide their number.
+
+def from_samples(samples: Tensor) -> Planes:
+    luma, chroma = samples.split([BLOCK**2, len(COEFFICIENTS) - BLOCK**2], 1)
+    return Planes(functional.pixel_shuffle(luma, BLOCK), functional.pixel_shuffle(chroma, BLOCK // 2))
+
+
+class BlockTransform(nn.Module):
+    """From planes to coefficients, and from those to each block's samples. Both are [N, 24, H / 4, W / 4], in levels.
+
+    Samples are 16 of Y, 4 of U and 4 of V, each row by row. The picture leaves the graph so, because on a CPU,
+    laying it out as planes there costs more than relighting it does.
     """
 
-    row_mean: Tensor
-    colour_mean: Tensor
-    across: Tensor
-    down: Tensor
+    luma_basis: Tensor
+    chroma_basis: Tensor
+    synthesis: Tensor
+    coefficient_means: Tensor
 
-    def __init__(self, size: int, group: int = 1) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.size, self.group = size, group
-        matrices = {
-            "row_mean": torch.full((1, size), 1 / size),
-            "colour_mean": torch.eye(3).repeat(1, size) / size,
-            "across": interpolation(1, size).repeat_interleave(3, dim=1),
-            "down": interpolation(group, size).T.contiguous(),
+        luma = torch.zeros(len(COEFFICIENTS), 1, BLOCK, BLOCK)
+        chroma = torch.zeros(len(COEFFICIENTS), 2, BLOCK // 2, BLOCK // 2)
+        for index, (plane, down, across) in enumerate(COEFFICIENTS):
+            pattern = chroma[index, plane - 1] if plane else luma[index, 0]
+            pattern += torch.outer(cosine(len(pattern), down), cosine(len(pattern), across))
+        kernels = {
+            "luma_basis": luma / BLOCK**2,
+            "chroma_basis": chroma / (BLOCK // 2) ** 2,
+            "synthesis": torch.cat([luma.flatten(1), chroma.flatten(1)], 1).T[..., None, None].contiguous(),
+            "coefficient_means": torch.eye(len(COEFFICIENTS), 3)[..., None, None],
         }
-        for name, matrix in matrices.items():
-            self.register_buffer(name, matrix, persistent=False)
+        for name, kernel in kernels.items():
+            self.register_buffer(name, kernel, persistent=False)
 
-    def means(self, pixels: Tensor) -> Tensor:
-        rows = (self.row_mean @ block_rows(pixels, self.size)).reshape(pixels.shape[0], -1, 3 * self.size)
-        means = self.colour_mean @ rows.transpose(1, 2)
-        return means.reshape(pixels.shape[0], 3, pixels.shape[1] // self.size, pixels.shape[2] // self.size)
+    def forward(self, planes: Planes, base: Tensor) -> Tensor:
+        """`base` [N, 3, h, w] is taken off each block first."""
+        luma = fixed_convolution(planes.luma, self.luma_basis, BLOCK)
+        chroma = fixed_convolution(planes.chroma, self.chroma_basis, BLOCK // 2)
+        return luma + chroma + fixed_convolution(base, -self.coefficient_means)
 
-    def spread(self, gain: Tensor) -> Tensor:
-        """From a plane [N, 1, h, w] to the shape of the pixels, interpolated so that no block edge shows."""
-        height, width = self.size * gain.shape[2], self.size * gain.shape[3]
-        padded = functional.pad(gain, (1, 1, 1, 1), mode="replicate")
-        beside = torch.cat([padded[..., :-2], padded[..., 1:-1], padded[..., 2:]], 1)
-        rows = (beside.flatten(2).transpose(1, 2) @ self.across).reshape(len(gain), -1, 3 * width)
-        firsts = self.group * torch.arange(gain.shape[2] // self.group, device=gain.device)
-        index = firsts[:, None] + torch.arange(self.group + 2, device=gain.device)
-        above_and_below = rows.index_select(1, index.flatten()).unflatten(1, (-1, self.group + 2))
-        spread: Tensor = self.down @ above_and_below
-        return spread.reshape(len(gain), height, width, 3)
+    def samples(self, coefficients: Tensor, base: Tensor) -> Tensor:
+        return fixed_convolution(coefficients, self.synthesis) + fixed_convolution(base, self.synthesis[:, :3])
+
+
+def scaled_by_block(planes: Tensor, factor: Tensor) -> Tensor:
+    """Each block of luma or chroma times its `factor` [N, 1, h, w]."""
+    count, channels, height, width = planes.shape
+    side = BLOCK if channels == 1 else BLOCK // 2
+    rows = functional.interpolate(factor, scale_factor=(1.0, float(side))).unsqueeze(3)
+    return (planes.reshape(count, channels, -1, side, width) * rows).reshape(count, channels, height, width)

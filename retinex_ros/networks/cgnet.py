@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from retinex_ros.networks.attention import ChannelAttention
-from retinex_ros.networks.blocks import resize
+from retinex_ros.networks.layers import resize
 
 CODE_CHANNELS = 8
 # The paper gives no widths. These are RetinexDIP's, which it extends: doubling from the first, up to the second.

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from retinex_ros.networks.attention import ChannelAttention
-from retinex_ros.networks.blocks import resize
+from retinex_ros.networks.layers import box_blur, near_zero_init, resize
 
 THUMBNAIL = (48, 72)
 WHITE = 255.0
@@ -30,11 +30,9 @@ def layer(inputs: int, outputs: int, *, stride: int = 1, dilation: int = 1) -> n
     return nn.Sequential(nn.Conv2d(inputs, outputs, 3, stride, dilation, dilation), nn.LeakyReLU(0.1, inplace=True))
 
 
-def near_zero_init(convolution: nn.Conv2d) -> nn.Conv2d:
-    """Make a layer start near zero, so that training starts from the estimate that the layer corrects."""
-    for parameter in convolution.parameters():
-        parameter.data *= 0.05
-    return convolution
+def make_thumbnail(means: Tensor) -> Tensor:
+    """ONNX's Resize cannot antialias on TensorRT, so sample at twice the size and average."""
+    return functional.avg_pool2d(resize(means, (2 * THUMBNAIL[0], 2 * THUMBNAIL[1])), 2)
 
 
 def pooled(features: Tensor) -> list[Tensor]:
@@ -112,7 +110,7 @@ class IlluminationEnhancement(nn.Module):
             nn.Conv2d(3 * width, 4 * width, 1), nn.LeakyReLU(0.1), near_zero_init(nn.Conv2d(4 * width, width + 2, 1))
         )
 
-    def forward(self, thumbnail: Tensor, illumination: Tensor) -> Tensor:
+    def coefficients(self, thumbnail: Tensor, illumination: Tensor) -> Tensor:
         scene = torch.cat([log_level(thumbnail) - illumination, illumination - LOG_LIT], 1)
         first = self.before[0](scene)
         features = self.before[1:](first)
@@ -127,4 +125,10 @@ class IlluminationEnhancement(nn.Module):
             [self.width, 2], 1
         )
         features = self.after[0](features + feature_shift)
-        return guided_upsample(LOG_LIT - illumination, self.after[1](features).float() + coefficient_shift)
+        coefficients: Tensor = self.after[1](features).float() + coefficient_shift
+        return coefficients
+
+    def forward(self, thumbnail: Tensor, illumination: Tensor) -> Tensor:
+        """A gain that followed the illumination's sharp edges would move them."""
+        coefficients = self.coefficients(*(functional.avg_pool2d(planes, 2) for planes in (thumbnail, illumination)))
+        return guided_upsample(LOG_LIT - box_blur(illumination, 3), coefficients)

@@ -9,9 +9,8 @@ from torch.nn import functional
 
 from retinex_ros.networks.architecture import IMPROVED, PLAIN, Architecture
 from retinex_ros.networks.attention import ChannelAttention
-from retinex_ros.networks.blocks import resize
-from retinex_ros.networks.illumination import layer, near_zero_init, pooled
-from retinex_ros.networks.restoration import u_net
+from retinex_ros.networks.illumination import layer, pooled
+from retinex_ros.networks.layers import near_zero_init, resize, u_net
 
 
 def five_layers(inputs: int, width: int, outputs: int) -> nn.Sequential:

@@ -5,8 +5,7 @@ import copy
 import torch
 from torch import Tensor, nn
 
-from retinex_ros.networks.graph import make_thumbnail
-from retinex_ros.networks.illumination import HALF_LEVEL, WHITE
+from retinex_ros.networks.illumination import HALF_LEVEL, WHITE, make_thumbnail
 from retinex_ros.networks.published import PublishedNet
 
 # Keeps the gain finite where the illumination is 0.

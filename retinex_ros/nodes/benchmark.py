@@ -20,12 +20,12 @@ from retinex_ros.nodes.scripts import started
 from retinex_ros.ros.cdr import stamp_seconds
 from retinex_ros.ros.runner import Finished, run_node
 from retinex_ros.ros.signals import stops_received
-from retinex_ros.simulation.tunnel import Tunnel
+from retinex_ros.simulation.tunnel import NOISY, Tunnel
 from retinex_ros.transport import loopback_variables
 
 DOMAIN = 88
 SIZES = ((640, 480), (1280, 720), (1920, 1080))
-RATE, OVERLOAD, DISTINCT_FRAMES = 30, 5, 4
+RATE, OVERLOAD = 30, 5
 START_TIMEOUT_S, LAST_FRAME_TIMEOUT_S = 30.0, 0.25
 
 
@@ -83,8 +83,7 @@ def measure(node: Node, turns: int) -> None:
     relay, ours = (RoundTrip(node, executor, name) for name in ("relay", "node"))
     print(f"provider {enhancer.provider}; milliseconds, p50 / p99")
     for width, height in SIZES:
-        tunnel = Tunnel(width=width, height=height)
-        frames = [tunnel.view(index / RATE).dark for index in range(DISTINCT_FRAMES)]
+        frames = Tunnel(width=width, height=height, darkness=NOISY).there_and_back()
         images = [CvBridge().cv2_to_imgmsg(frame, "bgr8") for frame in frames]
         for round_trip in (relay, ours):
             round_trip.warm_up(images)

@@ -23,16 +23,17 @@ from retinex_ros.nodes.enhance.settings import EnhanceSettings
 from retinex_ros.nodes.scripts import started
 from retinex_ros.ros.cdr import stamp_seconds
 from retinex_ros.ros.runner import Finished, run_node
+from retinex_ros.simulation.tunnel import NOISY
 from retinex_ros.transport import DEMO_DOMAIN, loopback_variables
 
 START_TIMEOUT_S = 30.0
 # Seconds left out at each end: first the nodes find each other, and last some frames are still on their way.
 MARGIN = 0.5
-QUEUE = 30
+QUEUE, WARM_UP_FRAMES = 30, 15
 
 
-def captioned(image: Image, caption: str) -> Frame:
-    frame = Decoder().decode(image).copy()
+def captioned(frame: Frame, caption: str) -> Frame:
+    frame = frame.copy()
     for colour, thickness in (((0, 0, 0), 4), ((255, 255, 255), 2)):
         cv2.putText(frame, caption, (14, 32), cv2.FONT_HERSHEY_SIMPLEX, 0.8, colour, thickness, cv2.LINE_AA)
     return frame
@@ -56,7 +57,8 @@ class Watcher:
 
     def _on_enhanced(self, image: Image) -> None:
         self._latencies[stamp_seconds(image.header)] = time.time() - stamp_seconds(image.header)
-        if self._pair is None:
+        # The first pictures have few frames behind them, and so more noise.
+        if self._pair is None and len(self._latencies) > WARM_UP_FRAMES:
             self._pair = next(((raw, image) for raw in self._recent if raw.header == image.header), None)
 
     def _check(self) -> None:
@@ -74,7 +76,10 @@ class Watcher:
         latencies = [self._latencies[stamp] for stamp in sent if stamp in self._latencies]
         if not latencies:
             raise RetinexError("the enhanced frames stopped")
-        write_image(self._picture, np.hstack([captioned(before, "camera"), captioned(after, "enhanced")]))
+        raw, enhanced = (Decoder().decode(image) for image in (before, after))
+        amplified = cv2.convertScaleAbs(raw, alpha=enhanced.mean() / raw.mean())
+        views = {"camera": raw, "only amplified": amplified, "enhanced": enhanced}
+        write_image(self._picture, np.hstack([captioned(view, caption) for caption, view in views.items()]))
         timing = Timing.of(latencies)
         print(f"camera    {len(sent) / self._seconds:.1f} Hz, {before.width}x{before.height}")
         print(f"enhanced  {len(latencies) / self._seconds:.1f} Hz, {len(sent) - len(latencies)} of {len(sent)} dropped")
@@ -88,7 +93,7 @@ def main() -> int:
     parser.add_argument("--picture", type=Path, default=Path("demo.png"))
     arguments = parser.parse_args()
     os.environ.update(loopback_variables(DEMO_DOMAIN))
-    with started("enhance.node") as enhance, started("camera.node") as camera:
+    with started("enhance.node") as enhance, started("camera.node", "-p", f"darkness:={NOISY}") as camera:
         return run_node("demo", lambda node: Watcher(node, [enhance, camera], arguments.seconds, arguments.picture))
 
 

@@ -9,7 +9,7 @@ from retinex_ros.live.settings import Settings
 PAPER_SIZE, PAPER_STEPS = 512, 300
 DEFAULT_SIZE, DEFAULT_STEPS = 64, 30
 # Settings that decide where the work is done, or that only a stream has. They leave the picture as it is.
-INCIDENTAL = ("provider", "precision", "engine_cache", "threads", "adaptation_time", "device")
+INCIDENTAL = ("provider", "precision", "engine_cache", "threads", "adaptation_time", "temporal", "device")
 
 
 @dataclass(frozen=True, kw_only=True)

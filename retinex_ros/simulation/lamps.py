@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 Plane = NDArray[np.float32]
 
-ROWS, COLUMNS = 96, 144
+ROWS, COLUMNS = 52, 76
 _Y, _X = (np.mgrid[:ROWS, :COLUMNS] / ROWS).astype(np.float32)
 
 

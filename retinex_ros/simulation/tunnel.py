@@ -23,6 +23,8 @@ BLUR_DISTANCES = (3.5, 5.5, 9.0)
 # Larger frames are drawn at this width and enlarged, which leaves a two-core computer time to enhance 720p.
 MAX_RENDER_SIDE = 640
 NOISE_SHIFTS = 4096
+# The darkness of the demo and the benchmarks.
+NOISY = 5.0
 
 
 class RenderedFrame(NamedTuple):
@@ -38,7 +40,8 @@ def falloff(distance: Array | float, reflectivity: float = 1) -> Array:
 
 
 class Tunnel:
-    def __init__(self, *, width: int = 640, height: int = 480, seed: int = 0) -> None:
+    def __init__(self, *, width: int = 640, height: int = 480, seed: int = 0, darkness: float = 0) -> None:
+        """`darkness` is in stops of lamp light. The camera's gain makes up for some of it, and raises the noise."""
         self._size = (width, height)
         self._seed = seed
         focal = FOCAL_LENGTH * width
@@ -62,9 +65,9 @@ class Tunnel:
         self._rock_column = self._column + (TEXTURE_COLUMNS * blur_level).astype(np.float32)
         self._wall_light = falloff(self._depth)
         beam = 0.12 + 0.88 * np.exp(-((x + 0.25) ** 2 + (y - 0.22) ** 2) / 0.3)
-        self._beam = (LAMP_LEVEL / 255 * beam).astype(np.float32)
+        self._beam = (LAMP_LEVEL / 255 * 2 ** (-darkness / 4) * beam).astype(np.float32)
         self._noise = rng.standard_normal(3 * (self._size[0] * self._size[1] + NOISE_SHIFTS), np.float32)
-        self._noise_level = np.sqrt(SHOT_NOISE * np.arange(256) + READ_NOISE**2).astype(np.float32)
+        self._noise_level = np.sqrt(2**darkness * (SHOT_NOISE * np.arange(256) + READ_NOISE**2)).astype(np.float32)
 
     def view(self, seconds: float) -> RenderedFrame:
         travelled = SPEED * seconds % PERIOD
@@ -78,6 +81,11 @@ class Tunnel:
         if dark.shape[1::-1] != self._size:
             dark, truth = cv2.resize(dark, self._size), cv2.resize(truth, self._size)
         return RenderedFrame(self._with_noise(dark, seconds), truth)
+
+    def there_and_back(self, frames: int = 10) -> list[Array]:
+        """Some dark frames at 30 Hz, then the same backwards: a moving stream that can be played in a loop."""
+        forwards = [self.view(index / 30).dark for index in range(frames)]
+        return forwards + forwards[-2:0:-1]
 
     def _walls(self, travelled: float) -> Array:
         def look_up(texture: Array, column: Array, depth: Array) -> Array:

@@ -7,18 +7,23 @@ from pathlib import Path
 from typing import Any, cast
 
 import torch
+from torch import Tensor
+from torch.nn.utils import clip_grad_norm_
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from retinex_ros.errors import RetinexError
+from retinex_ros.image import Frame
 from retinex_ros.networks.presets import Network
 from retinex_ros.networks.published import PublishedNet
-from retinex_ros.training.checkpoints import load_checkpoint, save_checkpoint
-from retinex_ros.training.objective import objective
-from retinex_ros.training.pairs import Pair, split_by_scene
+from retinex_ros.networks.retinex import HALVES, RetinexNet
+from retinex_ros.training.checkpoints import load_trainable, save_checkpoint
+from retinex_ros.training.light_objective import light_objective
+from retinex_ros.training.pairs import Pair, split_by_scene, split_photographs
 from retinex_ros.training.recipe import Recipe
-from retinex_ros.training.samples import Batches
+from retinex_ros.training.restoration_objective import restoration_objective
+from retinex_ros.training.samples import Batch, Batches, on_device
 from retinex_ros.training.soap import Soap
 from retinex_ros.training.stages import Crops, staged_objective, stages_of
 from retinex_ros.training.validation import validate
@@ -43,16 +48,29 @@ def optimizer_of(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
     """A group's `boost` multiplies the learning rate."""
     if isinstance(network, PublishedNet):
         return torch.optim.AdamW(network.parameters(), betas=BETAS, weight_decay=WEIGHT_DECAY, fused=True)
-    light = [*network.decomposition.parameters(), *network.enhancement.parameters()]
     # At the restoration's rate, the enhancement's U-Net dies before it has learned anything.
-    restoration = {"params": network.restoration.parameters(), "boost": recipe.restoration_boost}
-    return Soap([{"params": light}, restoration], betas=BETAS, weight_decay=WEIGHT_DECAY)
+    boosts = {"restoration": recipe.restoration_boost, "light": 1.0}
+    halves = HALVES if recipe.modules == "all" else [recipe.modules]
+    groups = [{"params": network.parameters_of(half), "boost": boosts[half]} for half in halves]
+    return Soap(groups, betas=BETAS, weight_decay=WEIGHT_DECAY)
+
+
+def objective(network: RetinexNet, batch: Batch, recipe: Recipe) -> Tensor:
+    terms = []
+    with torch.autocast(next(network.parameters()).device.type, torch.bfloat16, enabled=recipe.bfloat16):
+        if batch.clips and batch.stills:
+            terms.append(restoration_objective(network, batch.clips, batch.stills, recipe))
+        if batch.thumbnails:
+            terms.append(light_objective(network, batch.thumbnails, recipe))
+    return torch.stack(terms).sum()
 
 
 class Run:
     """A training run and its folder, which holds its latest state, its best weights and its validation scores."""
 
-    def __init__(self, folder: Path, network: Network, pairs: list[Pair], recipe: Recipe, device: str) -> None:
+    def __init__(
+        self, folder: Path, network: Network, pairs: list[Pair], photographs: list[Frame], recipe: Recipe, device: str
+    ) -> None:
         if recipe.crop % (multiple := network.architecture.size_multiple):
             raise RetinexError(f"crop must be a multiple of {multiple} for this architecture, not {recipe.crop}")
         self.folder = folder
@@ -61,7 +79,11 @@ class Run:
         self.training, self.validation = split_by_scene(
             pairs, validation_share=recipe.validation_share, seed=recipe.seed
         )
-        self.identity = {**asdict(recipe), **asdict(network.architecture), "pairs": [pair.name for pair in pairs]}
+        self.photographs, self.validation_photographs = split_photographs(
+            photographs, validation_share=recipe.validation_share, seed=recipe.seed
+        )
+        data = {"pairs": [pair.name for pair in pairs], "photographs": len(photographs)}
+        self.identity = asdict(recipe) | asdict(network.architecture) | data
         self.network: Network = network.to(device=device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         decay = 1 - 1 / max(AVERAGING * recipe.steps, 1)
         self.average = AveragedModel(self.network, multi_avg_fn=get_ema_multi_avg_fn(decay))
@@ -70,7 +92,7 @@ class Run:
         self._skipped = 0
 
     def resume(self) -> None:
-        averaged, state = load_checkpoint(self.folder / LAST)
+        averaged, state = load_trainable(self.folder / LAST)
         if state is None:
             raise RetinexError(f"{self.folder / LAST} is from a finished run; to train it further, use --start-from")
         if changed := [name for name, value in state["identity"].items() if self.identity[name] != value]:
@@ -85,14 +107,15 @@ class Run:
         """Run to the end, and return the scores of the best weights."""
         recipe = self.recipe
         first = int(self.history[-1]["step"]) if self.history else 0
-        batches = (Crops if isinstance(self.network, PublishedNet) else Batches)(self.training, recipe)
+        published = isinstance(self.network, PublishedNet)
+        batches = Crops(self.training, recipe) if published else Batches(self.training, self.photographs, recipe)
         loader = DataLoader(batches, batch_size=None, sampler=range(first, recipe.steps), num_workers=workers)
         with tqdm(loader, initial=first, total=recipe.steps, unit="step", mininterval=1) as progress:
             for step, batch in enumerate(progress, first):
-                self.learn(batch._make(tensor.to(self.device) for tensor in batch), step)
+                self.learn(on_device(batch, self.device), step)
                 if (step + 1) % checkpoint_every == 0 or step + 1 == recipe.steps:
                     scores = self.checkpoint(step + 1)
-                    progress.set_postfix({name: scores[name] for name in ("dark_psnr", "dark_ssim", "uneven_psnr")})
+                    progress.set_postfix({name: value for name, value in scores.items() if name.endswith("psnr")})
         return self.best()
 
     def learn(self, batch: Any, step: int) -> None:
@@ -108,7 +131,8 @@ class Run:
         for group in self.optimizer.param_groups:
             group["lr"] = group.get("boost", 1) * learning_rate(recipe.learning_rate, done)
         torch.autograd.backward(loss)
-        if torch.nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT_NORM, foreach=True).isfinite():
+        groups = self.optimizer.param_groups
+        if all(clip_grad_norm_(group["params"], MAX_GRADIENT_NORM, foreach=True).isfinite() for group in groups):
             self.optimizer.step()
             self._skipped = 0
         elif (skipped := self._skipped + 1) < MOST_SKIPPED:
@@ -122,7 +146,8 @@ class Run:
 
     def checkpoint(self, step: int) -> dict[str, float]:
         averaged = cast(Network, self.average.module)
-        scores = {"step": step, **validate(averaged, self.validation or self.training[:: 1 + len(self.training) // 20])}
+        pairs = self.validation or self.training[:: 1 + len(self.training) // 20]
+        scores = {"step": step, **validate(averaged, pairs, self.validation_photographs, self.recipe)}
         self.history.append(scores)
         if self.best() is scores:
             save_checkpoint(self.folder / BEST, averaged)

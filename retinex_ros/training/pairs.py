@@ -8,10 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from retinex_ros.errors import RetinexError
+from retinex_ros.image import Frame
+from retinex_ros.live.yuv420 import halved
 from retinex_ros.media.images import list_images, read_image
 
 # Lit images whose layouts correlate above this show one scene. In LOL, retakes score over 0.9.
 SAME_SCENE = 0.85
+LARGE_SIDE = 1100
 
 
 @dataclass(frozen=True)
@@ -74,3 +77,22 @@ def split_by_scene(pairs: list[Pair], *, validation_share: float, seed: int) -> 
     training = [pair for scene in shuffled[aside:] for pair in scene]
     validation = [pair for scene in shuffled[:aside] for pair in scene]
     return training, validation
+
+
+def load_photographs(folder: Path) -> list[Frame]:
+    """Large ones are halved, which also takes out their own noise and softness."""
+    photographs = []
+    for path in list_images(folder):
+        photograph = read_image(path, as_bgr8=True)
+        while min(photograph.shape[:2]) >= LARGE_SIDE:
+            photograph = halved(photograph)
+        photographs.append(photograph)
+    return photographs
+
+
+def split_photographs(
+    photographs: list[Frame], *, validation_share: float, seed: int
+) -> tuple[list[Frame], list[Frame]]:
+    shuffled = [photographs[index] for index in np.random.default_rng(seed).permutation(len(photographs))]
+    aside = int(validation_share * len(shuffled))
+    return shuffled[aside:], shuffled[:aside]

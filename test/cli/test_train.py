@@ -10,14 +10,13 @@ import pytest
 import torch
 
 from retinex_ros import Enhancer, Settings
-from retinex_ros.networks.presets import graph_of
 from retinex_ros.training.checkpoints import load_checkpoint
-from retinex_ros.training.inference import enhance_still
 
 from support import CHECKOUT, SCRIPTS, TIMEOUT_S, assert_refused, noise, retinex, retinex_here
 
 SMALL = ("--batch", "4", "--crop", "32", "--checkpoint-every", "10", "--device", "cpu")
-SHORT_RUN = (*SMALL, "--steps", "80", "--widths", "16,8", "--enhancement-width", "8")
+FAST = ("--learning-rate", "0.01", "--restoration-boost", "1")
+SHORT_RUN = (*SMALL, *FAST, "--steps", "80", "--widths", "16,8", "--enhancement-width", "8")
 
 
 def log(folder):
@@ -101,17 +100,25 @@ def test_a_damaged_checkpoint_is_named(finished, tmp_path):
         assert_refused(retinex("export", tmp_path / "bad.pt", tmp_path / "model.onnx"), "bad.pt is damaged")
 
 
-def test_a_checkpoint_from_0_4_0_gives_its_picture_resumes_and_exports(pair_folders, tmp_path):
+def test_a_checkpoint_from_0_4_0_opens_and_exports_with_its_picture(pair_folders, tmp_path):
     run = shutil.copytree(CHECKOUT / "test/training/format_3", tmp_path / "run")
     dark, expected = np.hsplit(cv2.imread(str(run / "before_and_after.png")), 2)
-    picture = enhance_still(graph_of(load_checkpoint(run / "last.pt")[0]), dark, Settings())
-    assert cv2.absdiff(picture, expected).max() <= 1
     assert retinex_here("export", run / "last.pt", tmp_path / "model.onnx").returncode == 0
-    recipe = ["--steps", 24, "--batch", 4, "--crop", 32, "--learning-rate", 0.01]
-    # As for a run that began from an earlier release's shipped weights, whose architecture it must keep.
-    result = retinex_here("train", *pair_folders, run, "--resume", *recipe, "--start-from", "shipped")
-    assert result.returncode == 0, result.stderr
-    assert [entry["step"] for entry in log(run)] == [20, 24]
+    assert cv2.absdiff(Enhancer(Settings(model=str(tmp_path / "model.onnx"))).enhance(dark), expected).max() <= 1
+    assert_refused(retinex_here("train", *pair_folders, run, "--resume"), "exported but not trained")
+
+
+def test_the_two_halves_learn_apart(pair_folders, tmp_path):
+    def trained(name, *options):
+        assert retinex_here("train", *pair_folders, tmp_path / name, *SMALL, "--steps", 3, *options).returncode == 0
+        return load_checkpoint(tmp_path / name / "best.pt")[0]
+
+    light = trained("light", "--modules", "light", "--photographs", pair_folders[1])
+    alone = trained("alone", "--modules", "restoration")
+    both = trained("both", "--modules", "restoration", "--light-from", tmp_path / "light/best.pt")
+    torch.testing.assert_close(both.parameters_of("light"), light.parameters_of("light"))
+    torch.testing.assert_close(both.parameters_of("restoration"), alone.parameters_of("restoration"))
+    assert not torch.equal(both.restoration.gates.weight, light.restoration.gates.weight)
 
 
 @pytest.mark.parametrize(("version", "marks"), [(1, {}), (2, {}), (3, {"first_form": True})])

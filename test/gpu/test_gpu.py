@@ -65,6 +65,14 @@ def test_each_frame_on_the_fast_path_agrees_with_the_cpu(provider, cache, on_cpu
         assert cv2.PSNR(picture, on_cpu(frames[name])) > 45, name
 
 
+def test_a_stream_whose_state_stays_on_the_gpu_agrees_with_the_cpu(provider, cache):
+    on_gpu, on_cpu = Enhancer(Settings(provider=provider, engine_cache=str(cache))), Enhancer(Settings(provider="cpu"))
+    on_gpu.prepare(FRAMES["black"])
+    for index, frame in enumerate(Tunnel(darkness=4).there_and_back()):
+        assert cv2.PSNR(on_gpu.enhance(frame, index / 30), on_cpu.enhance(frame, index / 30)) > 42
+    assert (on_gpu.provider, on_gpu.fallback) == (provider, "")
+
+
 def test_controls_and_other_sizes_reach_a_recorded_graph(provider, cache, on_cpu):
     enhancer = Enhancer(Settings(provider=provider, engine_cache=str(cache)))
     enhancer.prepare(FRAMES["black"])

@@ -4,21 +4,25 @@ import subprocess
 import sys
 import time
 
+import cv2
 import numpy as np
 import pytest
 
-from retinex_ros import RetinexError, Settings
-from retinex_ros.inference.cuda_graph import CudaGraph
+from retinex_ros import Enhancer, RetinexError, Settings
+from retinex_ros.inference.cuda_graph import CudaGraph, DeviceArray
 from retinex_ros.inference.fixed_shape import Backend
 from retinex_ros.inference.runtime import RUNS_BEFORE_FIXED_SHAPE
 from retinex_ros.inference.session import Session
 from retinex_ros.inference.tensorrt_cache import EngineSpec, build_once, is_intact
-from retinex_ros.live.model import Model
+from retinex_ros.live.model import Controls, Model, frame_inputs
+from retinex_ros.live.motion import NO_MOTION
+from retinex_ros.live.state import empty_state
 from retinex_ros.shipped import shipped
 
+from sequences import noisy, pan
 from support import TIMEOUT_S, noise
 
-CONTROLS = Settings().controls(1.0)
+CONTROLS = np.float32(Controls(1, 1, 48, 1, 1, 1, black_level=0, flicker=0, memory=1, repeated=0))
 REFERENCE = Session(shipped("models/retinex.onnx").read_bytes(), "cpu")
 
 
@@ -29,7 +33,9 @@ def model_with(*backends):
 
 
 def inputs_for(model, seed=0, shape=(48, 64, 3), top=40):
-    return model.inputs(noise(*shape, top=top, seed=seed), model.initial_exposure, CONTROLS)
+    motion = {"flow": NO_MOTION.flow, "exposure_ratio": NO_MOTION.exposure_ratio}
+    state = {"exposure": np.zeros(model.exposure_length, np.float32)} | empty_state(*shape[:2])
+    return frame_inputs(noise(*shape, top=top, seed=seed)) | motion | {"controls": CONTROLS} | state
 
 
 def assert_right(inputs, outputs):
@@ -43,7 +49,8 @@ def test_frames_flow_through_a_build_and_each_gets_its_own_result(tmp_path, top)
     runtime = model.runtime
     while sum(building for *_, building in results[-3:]) or not any(building for *_, building in results):
         inputs = inputs_for(model, len(results), top=top)
-        results.append((inputs, runtime.run(inputs), runtime.building))
+        outputs = {name: np.asarray(output) for name, output in runtime.run(inputs).items()}
+        results.append((inputs, outputs, runtime.building))
         assert time.monotonic() < deadline
     assert [building for *_, building in results].index(True) == RUNS_BEFORE_FIXED_SHAPE - 1
     assert runtime.fallback == ""
@@ -65,6 +72,20 @@ def test_changing_sizes_build_nothing_and_another_size_still_works_beside_a_fast
     model.runtime.run(small, prepare=True)
     for inputs in (large, small):
         assert_right(inputs, model.runtime.run(inputs))
+
+
+def test_on_the_fast_path_a_streams_state_stays_in_its_buffers_and_gives_the_cpus_pictures(monkeypatch):
+    on_cpu, on_device, fetched = Enhancer(), Enhancer(), []
+    on_device._model.runtime._backends = [Backend("cpu")]
+    fetch = DeviceArray.__array__
+    monkeypatch.setattr(DeviceArray, "__array__", lambda *arguments, **_: fetched.append(1) or fetch(*arguments))
+    for index, frame in enumerate(noisy(pan(RUNS_BEFORE_FIXED_SHAPE + 8), sigma=4)):
+        if index == RUNS_BEFORE_FIXED_SHAPE + 4:
+            assert not fetched
+            # A still of the same size takes the same buffers.
+            on_device.enhance(255 - frame)
+        assert cv2.PSNR(on_device.enhance(frame, index / 30), on_cpu.enhance(frame, index / 30)) > 44
+    assert (len(fetched), on_device.fallback) == (3, "")
 
 
 def test_a_failed_build_is_named_and_the_next_backend_is_taken(tmp_path):

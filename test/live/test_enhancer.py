@@ -124,12 +124,13 @@ def test_controls_hold_the_picture_back(enhance, tunnel, change):
 
 
 @pytest.mark.parametrize("channel", [0, 1, 2], ids=["blue", "green", "red"])
-def test_thin_coloured_lettering_is_not_taken_for_noise(enhance, channel):
+def test_thin_coloured_lettering_is_not_taken_for_noise(enhance, tunnel, channel):
+    """Colour has half the picture's resolution, so its thinnest strokes are two pixels wide."""
     colour = [40 * (each == channel) for each in range(3)]
-    sign = cv2.putText(np.full((240, 320, 3), 12, np.uint8), "EXIT", (100, 120), 0, 0.7, colour)
+    sign = cv2.putText(tunnel.view(1).truth // 10, "EXIT", (100, 120), 0, 0.9, colour, 2)
     picture, strokes = enhance(sign).astype(float), sign[..., channel] == 40
     purity = picture[..., channel] - np.delete(picture, channel, 2).max(2)
-    beside = cv2.dilate(np.uint8(strokes), np.ones((3, 3))).astype(bool) & ~strokes
+    beside = cv2.dilate(np.uint8(strokes), np.ones((5, 5))).astype(bool) & ~strokes
     assert purity[strokes].mean() - purity[beside].mean() > 20
 
 
@@ -182,7 +183,9 @@ class TestStream:
         stream, rng = Enhancer(), np.random.default_rng(0)
         frames = (rng.normal(views[2] / 30, 3).clip(0).round().astype(np.uint8) for _ in range(12))
         levels = [stream.enhance(frame, stamp=i / 30).mean() for i, frame in enumerate(frames)]
-        assert np.abs(np.diff(levels)).max() < 1
+        # The first frame, with no memory behind it, is denoised another way.
+        assert levels[0] == pytest.approx(levels[1], rel=0.1)
+        assert np.abs(np.diff(levels[1:])).max() < 1
 
     def test_a_still_does_not_disturb_the_stream(self, views):
         dark, glance, lit = views

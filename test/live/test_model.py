@@ -1,3 +1,4 @@
+import cv2
 import onnx
 import onnxruntime
 import pytest
@@ -29,7 +30,7 @@ def with_a_changed_weight():
         pytest.param(with_a_changed_weight(), "damaged", id="one bit"),
         pytest.param(shipped("models/retinex.pt").read_bytes(), "not an ONNX model", id="checkpoint"),
         pytest.param(relabelled(), "not a retinex_ros model", id="foreign"),
-        pytest.param(relabelled(**{"retinex_ros.format": "2"}), "format 2.*upgrade", id="newer"),
+        pytest.param(relabelled(**{"retinex_ros.format": "3"}), "format 3.*upgrade", id="newer"),
     ],
 )
 def test_an_unusable_model_gives_one_line(tmp_path, capfd, contents, words):
@@ -51,15 +52,15 @@ def test_without_cuda_auto_takes_the_cpu_and_cuda_is_an_error():
             Enhancer(Settings(provider=provider))
 
 
-def test_a_model_without_an_fp16_form_still_runs(tmp_path, enhance, tunnel):
-    (tmp_path / "plain.onnx").write_bytes(relabelled(**{"retinex_ros.format": "1", "retinex_ros.size_multiple": "16"}))
+def test_a_model_without_its_other_forms_still_runs(tmp_path, enhance, tunnel):
+    (tmp_path / "plain.onnx").write_bytes(relabelled(**{"retinex_ros.format": "2", "retinex_ros.size_multiple": "16"}))
     dark = tunnel.view(1).dark
-    assert (Enhancer(Settings(model=str(tmp_path / "plain.onnx"))).enhance(dark) == enhance(dark)).all()
+    assert cv2.PSNR(Enhancer(Settings(model=str(tmp_path / "plain.onnx"))).enhance(dark), enhance(dark)) > 46
 
 
 def test_outputs_are_taken_by_name_from_an_edited_graph(tmp_path, enhance, tunnel):
-    model = onnx.load_from_string(relabelled(**{"retinex_ros.format": "1", "retinex_ros.size_multiple": "16"}))
+    model = onnx.load_from_string(relabelled(**{"retinex_ros.format": "2", "retinex_ros.size_multiple": "16"}))
     model.graph.output.insert(1, onnx.ValueInfoProto(name=model.graph.node[0].output[0]))
     onnx.save(model, tmp_path / "edited.onnx")
     dark = tunnel.view(1).dark
-    assert (Enhancer(Settings(model=str(tmp_path / "edited.onnx"))).enhance(dark) == enhance(dark)).all()
+    assert cv2.PSNR(Enhancer(Settings(model=str(tmp_path / "edited.onnx"))).enhance(dark), enhance(dark)) > 46

@@ -1,16 +1,15 @@
-import math
-
 import pytest
 import torch
 from torch import nn
 
+from retinex_ros.live.yuv420 import to_picture
 from retinex_ros.networks.architecture import Architecture
 from retinex_ros.networks.attention import Cbam
-from retinex_ros.networks.blocks import Blocks, resize, write_blocks
+from retinex_ros.networks.blocks import BlockTransform, Planes, from_samples
 from retinex_ros.networks.exposure_filter import STATE_LENGTH, filter_exposure
+from retinex_ros.networks.fusion import MOST_FRAMES, Fusion, History
 from retinex_ros.networks.presets import network_of
-from retinex_ros.networks.restoration import cosine_basis
-from retinex_ros.networks.retinex import Light, RetinexNet
+from retinex_ros.networks.relighting import Light, Relighting, limited
 
 
 @pytest.fixture(autouse=True)
@@ -18,23 +17,28 @@ def seeded():
     torch.manual_seed(0)
 
 
-@pytest.mark.parametrize("size", [1, 2, 3, 4])
-@pytest.mark.parametrize("group", [1, 3])
-def test_blocks_agree_with_the_plain_planar_operations(size, group):
-    pixels, gain, blocks = torch.rand(2, 6 * size, 7 * size, 3), torch.rand(2, 1, 6, 7), Blocks(size, group)
-    torch.testing.assert_close(blocks.means(pixels), nn.AvgPool2d(size)(pixels.permute(0, 3, 1, 2)))
-    spread = resize(gain, pixels.shape[1:3]).permute(0, 2, 3, 1)
-    torch.testing.assert_close(blocks.spread(gain), spread.expand_as(pixels))
+def test_the_block_transform_loses_nothing_and_opencv_lays_its_samples_out_as_torch_does():
+    planes = Planes(torch.randint(256, (1, 1, 16, 24)).float(), torch.randint(256, (1, 2, 8, 12)).float())
+    transform, base = BlockTransform(), 100 * torch.rand(1, 3, 4, 6)
+    samples = transform.samples(transform(planes, base), base)
+    torch.testing.assert_close(from_samples(samples), planes, atol=1e-3, rtol=0)
+    assert (to_picture(samples[0].round().byte().numpy(), colour=False) == planes.luma[0, 0].numpy()).all()
 
 
-def test_training_and_export_write_blocks_alike():
-    features, matrix = torch.rand(2, 3, 5, 6), torch.rand(4, 6, 12)
-    torch.testing.assert_close(write_blocks(features, matrix), write_blocks(features.clone().requires_grad_(), matrix))
+def fused(frames, *, repeated=0.0):
+    fusion = Fusion()
+    fusion.verdict.bias.data += 100
+    new, old = (Planes(torch.full((1, 1, 16, 16), level), torch.zeros(1, 2, 8, 8)) for level in (10.0, 20.0))
+    history = History.unpacked(torch.tensor([frames, 1.0, 1.0, 1.0]).reshape(1, 4, 1, 1).expand(1, 4, 4, 4))
+    result = fusion(new, old, torch.ones(1, 1, 4, 4), history, repeated)
+    return result.average.luma.mean().item(), result.frames.mean().item()
 
 
-def test_the_first_basis_is_orthonormal():
-    basis = cosine_basis(4, 48).flatten(1)
-    torch.testing.assert_close(basis @ basis.T, torch.eye(48))
+def test_with_full_trust_the_fusion_is_a_running_mean():
+    assert fused(0) == (10, 1)
+    assert fused(4) == pytest.approx((18, 5))
+    assert fused(MOST_FRAMES)[1] == MOST_FRAMES
+    assert fused(4, repeated=1.0) == pytest.approx((20, 4))
 
 
 @pytest.mark.parametrize(
@@ -65,22 +69,21 @@ def test_cbam_only_weakens_features_and_sees_only_its_surroundings():
     torch.testing.assert_close(cbam(features)[..., :20], weighted[..., :20])
 
 
-def relit_levels(levels, *, illumination, gain, **form):
-    network = RetinexNet(Architecture(**form))
-    pixels = torch.tensor(levels).reshape(-1, 1, 1, 1).repeat(1, 16, 16, 3) + network.offset
-    planes = (math.log((illumination + network.offset) / 255), math.log(gain), 0)
-    light = Light(*(torch.full((len(levels), 1, 4, 4), float(value)) for value in planes))
-    return network.relight(pixels, network.blocks.means(pixels), light)[0].mean((1, 2, 3)).tolist()
+def relit(levels, *, slope, lift=0.0, max_gain=128.0):
+    samples = torch.zeros(len(levels), 24, 2, 2)
+    samples[:, :16] = torch.tensor(levels).reshape(-1, 1, 1, 1)
+    light = Light(0 * samples[:, :1], *(torch.full((len(levels), 1, 2, 2), value) for value in (slope, lift)))
+    factors = limited(light, samples[:, [0, 16, 20]], samples[:, :1], torch.tensor(max_gain))
+    return (Relighting()(samples, factors)[:, 0, 0, 0] - 0.5).tolist()
 
 
-@pytest.mark.parametrize("form", [{}, {"curve": False}])
-def test_relighting_stops_short_of_white_and_never_darkens_for_it(form):
-    assert relit_levels([4.5, 200, 255], illumination=4.5, gain=10, **form) == pytest.approx([48, 254, 255], abs=3.5)
+def test_relighting_is_linear_stops_short_of_white_and_never_darkens_for_it():
+    assert relit([2.0, 4, 6], slope=10.0) == pytest.approx([20, 40, 60], abs=0.1)
+    assert relit([200.0, 250], slope=10.0) == pytest.approx([248, 251], abs=1.5)
 
 
-def test_the_added_light_follows_the_square_root_of_the_level():
-    levels = relit_levels([0.5, 3.5, 15.5], illumination=3.5, gain=11)
-    assert levels == pytest.approx([21, 44, 96], abs=0.6)
+def test_the_lift_raises_no_black_and_keeps_to_max_gain():
+    assert relit([0.0, 10], slope=4.0, lift=30.0, max_gain=5.0) == pytest.approx([0, 50], abs=0.1)
 
 
 def test_a_change_of_gain_is_held_back_only_where_the_light_is_as_it_was():

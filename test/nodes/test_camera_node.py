@@ -119,5 +119,6 @@ def test_the_demo_reports_and_writes_its_picture(tmp_path):
     command = [sys.executable, "-m", "retinex_ros.nodes.demo", "--seconds", "1"]
     report = subprocess.run(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True, check=True, timeout=90).stdout
     assert re.search(r"enhanced +[1-9][\d.]* Hz.*\nlatency +p50 [\d.]+ ms", report)
-    before, after = np.hsplit(cv2.imread(str(tmp_path / "demo.png")), 2)
+    before, amplified, after = np.hsplit(cv2.imread(str(tmp_path / "demo.png")), 3)
     assert after.mean() > 2 * before.mean()
+    assert cv2.Laplacian(after, cv2.CV_32F)[60:].std() < 0.3 * cv2.Laplacian(amplified, cv2.CV_32F)[60:].std()

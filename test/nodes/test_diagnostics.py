@@ -1,6 +1,7 @@
 import itertools
 import os
 
+import cv2
 import numpy as np
 import onnx
 import pytest
@@ -10,6 +11,7 @@ from sensor_msgs.msg import CompressedImage
 
 from retinex_ros.shipped import shipped
 
+from sequences import behind_dust
 from support import decode, fast_dds_defaults, message_of, noise
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
@@ -41,6 +43,17 @@ def test_unwatched_it_idles_and_still_sees_a_covered_lens(rig):
     lit = message_of(noise(120, 160, 3, top=256))
     report = report_where(rig, reports, lambda each: each.level == OK, lambda: camera.publish(lit))
     assert report.message == "idle: no subscribers"
+
+
+def test_dust_and_a_blinding_lamp_are_warned_of(rig, tunnel):
+    rig.start("enhance_node")
+    reports, camera, (dark, lit) = rig.diagnostics(), rig.camera(), tunnel.view(1)
+    dusty, dazzled = message_of(behind_dust(lit)), message_of(cv2.circle(dark, (320, 200), 70, (255, 255, 255), -1))
+    report = report_where(rig, reports, lambda each: "poor visibility" in each.message, lambda: camera.publish(dusty))
+    assert report.level == WARN
+    assert float(report.visibility) < 0.55
+    report = report_where(rig, reports, lambda each: "visibility" not in each.message, lambda: camera.publish(dazzled))
+    assert (report.level, report.message.startswith("blinded")) == (WARN, True)
 
 
 def test_frames_that_come_too_fast_are_counted_as_dropped(rig):

@@ -3,12 +3,13 @@ import shutil
 import cv2
 import numpy as np
 import pytest
-import torch
 
 from retinex_ros import RetinexError
-from retinex_ros.training.objective import under_crop
+from retinex_ros.training.clips import FRAMES
+from retinex_ros.training.light_objective import disagreement
 from retinex_ros.training.pairs import Pair, load_pairs, split_by_scene
 from retinex_ros.training.recipe import Recipe
+from retinex_ros.training.restoration_objective import warped
 from retinex_ros.training.samples import Batches
 
 from support import noise
@@ -45,20 +46,31 @@ def test_swapped_folders_and_small_images_are_refused(pair_folders):
 
 
 @pytest.fixture(scope="module")
-def batch():
-    lit = cv2.resize(noise(4, 6, 3, top=200) + 50, (600, 400), interpolation=cv2.INTER_LINEAR)
-    return Batches([Pair("smooth", lit // 10, lit)], Recipe(batch=200, crop=64))[0]
+def batches():
+    lit = cv2.resize(noise(60, 90, 3, top=200) + 50, (600, 400), interpolation=cv2.INTER_CUBIC)
+    return Batches([Pair("smooth", lit // 10, lit)], [], Recipe(batch=160, crop=32))
 
 
-def test_each_crop_lies_where_its_thumbnail_says_under_every_augmentation(batch):
-    for crops, thumbnails in ((batch.lit, batch.lit_thumbnail), (batch.dark, batch.dark_thumbnail)):
-        means = torch.nn.AvgPool2d(8)(crops.permute(0, 3, 1, 2))
-        assert (under_crop(thumbnails, batch, 8) - means).abs().mean() < 1.5
+def test_a_clips_motion_aligns_its_frames(batches):
+    clips = batches[0].clips
+    before, after = (luma / (luma.mean((2, 3), keepdim=True) + 1) for luma in clips.luma[:, FRAMES:-1].unbind(1))
+    unaligned, aligned = (
+        (image - after)[..., 8:-8, 8:-8].std((1, 2, 3)).median()
+        for image in (before, warped(before, clips.motion[:, 0], "border"))
+    )
+    assert aligned < 0.6 * unaligned
 
 
-def test_samples_are_dark_uneven_and_lit(batch):
-    light = (batch.dark_thumbnail / batch.lit_thumbnail).mean(1).flatten(1).numpy()
+def test_thumbnails_are_dark_uneven_and_lit(batches):
+    thumbnails = batches[0].thumbnails
+    light = (thumbnails.dark / thumbnails.lit).mean(1).flatten(1).numpy()
     least, most = light.min(1), light.max(1)
     assert np.mean(most < 0.4) > 0.35
     assert np.mean((least < 0.3) & (most > 0.6)) > 0.15
     assert np.mean(least > 0.99) > 0.04
+
+
+def test_a_second_view_shows_the_same_place(batches):
+    thumbnails = batches[0].thumbnails
+    assert disagreement(thumbnails.dark, thumbnails.second, thumbnails.second_mask) == 0
+    assert 0.7 < thumbnails.second_mask.mean() < 1

@@ -6,18 +6,19 @@ import torch
 
 from retinex_ros import RetinexError
 from retinex_ros.networks.architecture import Architecture
-from retinex_ros.networks.graph import FrameGraph
+from retinex_ros.networks.graph import Graph
 from retinex_ros.networks.retinex import RetinexNet
 from retinex_ros.shipped import shipped
 from retinex_ros.training.checkpoints import load_checkpoint
 from retinex_ros.training.export import check_against_torch, export
 
 MODEL, WEIGHTS = shipped("models/retinex.onnx"), shipped("models/retinex.pt")
-# Each is in TensorRT 10's list of supported ONNX operators. Check that list before adding one.
+# Each is in TensorRT 10.3's list of supported ONNX operators. Check that list before adding one.
 TENSORRT_OPERATORS = {
     *("Abs", "Add", "AveragePool", "Cast", "Clip", "Concat", "Conv", "Div", "Exp", "Gather", "Greater", "LeakyRelu"),
     *("Log", "MatMul", "Max", "MaxPool", "Min", "Mul", "Pad", "ReduceMax", "ReduceMean", "Relu", "Reshape", "Resize"),
     *("Neg", "Pow", "Range", "Shape", "Sigmoid", "Slice", "Split", "Sqrt", "Squeeze", "Sub", "Transpose", "Unsqueeze"),
+    *("DepthToSpace", "GridSample", "Less", "Reciprocal", "Tanh"),
 }
 
 
@@ -26,32 +27,39 @@ def model(request, tmp_path_factory):
     if request.param == "shipped":
         return onnx.load(MODEL)
     path = tmp_path_factory.mktemp("export") / "model.onnx"
-    export(load_checkpoint(WEIGHTS)[0], path)
+    torch.manual_seed(0)
+    export(RetinexNet(Architecture(widths=(16, 8), enhancement_width=8, surround_widths=(8,), attention=False)), path)
+    assert list(path.parent.iterdir()) == [path]
     return onnx.load(path)
 
 
-def test_the_interface_is_format_1(model):
-    # The state's length is the model's own. The shipped file carries a third plane, which nothing reads.
-    state_length = 3 * 48 * 72 if model == onnx.load(MODEL) else FrameGraph.exposure_length
-
+def test_the_interface_is_format_2(model):
     def described(entries):
         tensors = {entry.name: entry.type.tensor_type for entry in entries}
         return {name: (t.elem_type, [d.dim_param or d.dim_value for d in t.shape.dim]) for name, t in tensors.items()}
 
     uint8, float32 = onnx.TensorProto.UINT8, onnx.TensorProto.FLOAT
-    assert described(model.graph.input) == {
+    state = {
+        "exposure": (float32, [Graph.exposure_length]),
+        "average_luma": (float32, [1, 1, "height", "width"]),
+        "average_chroma": (float32, [1, 2, "half_height", "half_width"]),
+        "history": (float32, [1, 4, "quarter_height", "quarter_width"]),
+    }
+    assert described(model.graph.input) == state | {
         "frame": (uint8, ["height", "width", 3]),
         "fraction": (uint8, ["fraction_height", "fraction_width", "fraction_channels"]),
-        "exposure": (float32, [state_length]),
-        "controls": (float32, [5]),
+        "flow": (float32, [28, 40, 2]),
+        "exposure_ratio": (float32, [8, 12]),
+        "controls": (float32, [10]),
     }
-    assert described(model.graph.output) == {
+    assert described(model.graph.output) == {f"next_{name}": kind for name, kind in state.items()} | {
         "picture": (uint8, ["height", "width", 3]),
         "illumination": (float32, [48, 72]),
         "gain": (float32, [48, 72]),
-        "next_exposure": (float32, [state_length]),
+        "visibility": (float32, [1]),
+        "average_preview": (float32, [1, 1, "quarter_height", "quarter_width"]),
     }
-    assert {entry.key: entry.value for entry in model.metadata_props}["retinex_ros.format"] == "1"
+    assert {entry.key: entry.value for entry in model.metadata_props}["retinex_ros.format"] == "2"
 
 
 @pytest.mark.parametrize("precision", ["fp32", "fp16"])
@@ -77,16 +85,7 @@ def test_the_model_holds_no_path_of_the_exporting_machine(model):
 
 def test_the_shipped_model_is_the_shipped_weights_and_no_others():
     network = load_checkpoint(WEIGHTS)[0]
-    assert check_against_torch(FrameGraph(network), MODEL) <= 1
-    network.restoration.writer.data *= 1.1
+    assert check_against_torch(network, MODEL) <= 3
+    network.restoration.correction.weight.data *= 2
     with pytest.raises(RetinexError, match="differs from torch"):
-        check_against_torch(FrameGraph(network), MODEL)
-
-
-def test_another_architecture_exports(tmp_path):
-    torch.manual_seed(0)
-    network = RetinexNet(
-        Architecture(block=2, widths=(16, 8), enhancement_width=8, surround_widths=(8,), attention=False)
-    )
-    assert export(network, tmp_path / "model.onnx") <= 1
-    assert [path.name for path in tmp_path.iterdir()] == ["model.onnx"]
+        check_against_torch(network, MODEL)

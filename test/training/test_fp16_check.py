@@ -8,21 +8,24 @@ import pytest
 
 from retinex_ros import Settings
 from retinex_ros.inference.session import session_options
-from retinex_ros.live.model import FP16_GRAPH_KEY, Model
+from retinex_ros.live.model import FP16_GRAPH_KEY
 from retinex_ros.shipped import shipped
+from retinex_ros.training.checkpoints import load_checkpoint
+from retinex_ros.training.export import inputs_of
 from retinex_ros.training.fp16_check import fp16_psnr
+from retinex_ros.training.inference import TorchModel
 
 from support import CHECKOUT, noise
 
 PATH, REAL = shipped("models/retinex.onnx"), CHECKOUT.parent / "shared" / "data"
 FULL = onnx.load(PATH)
 HALF = onnx.load_from_string(base64.b64decode({each.key: each.value for each in FULL.metadata_props}[FP16_GRAPH_KEY]))
-MODEL = Model(PATH, Settings(provider="cpu"))
+MODEL = TorchModel(load_checkpoint(shipped("models/retinex.pt"))[0], takes_planes=False)
 HARDEST = Settings(brightness=4, max_gain=128, shadow_lift=2)
 
 
 def decibels(frame, settings, half=HALF):
-    return fp16_psnr(FULL, half, MODEL.inputs(frame, MODEL.initial_exposure, settings.controls(1.0)))
+    return fp16_psnr(FULL, half, inputs_of(MODEL, frame, settings))
 
 
 @pytest.mark.parametrize("settings", [Settings(), HARDEST], ids=["default", "hardest"])
@@ -50,17 +53,22 @@ def test_fp16_is_within_45_db_on_real_frames(folder):
 def test_the_check_sees_an_overflow_that_fp32_would_not_have():
     half = onnx.ModelProto()
     half.CopyFrom(HALF)
-    cast = next(node for node in half.graph.node if node.input[0] == "frame")
+    position, cast = next(
+        (position, node)
+        for position, node in enumerate(half.graph.node)
+        if node.op_type == "Cast" and node.attribute[0].i == onnx.TensorProto.FLOAT16
+    )
     name, cast.output[0] = cast.output[0], "levels"
-    half.graph.initializer.append(onnx.numpy_helper.from_array(np.array(1000, np.float16), "thousand"))
-    for index, step in enumerate([("Mul", ["levels", "thousand"], ["large"]), ("Div", ["large", "thousand"], [name])]):
-        half.graph.node.insert(1 + index, onnx.helper.make_node(*step))
+    half.graph.initializer.append(onnx.numpy_helper.from_array(np.array(60_000, np.float16), "factor"))
+    for index, step in enumerate([("Mul", ["levels", "factor"], ["large"]), ("Div", ["large", "factor"], [name])]):
+        half.graph.node.insert(position + 1 + index, onnx.helper.make_node(*step))
     assert decibels(noise(32, 32, 3, top=256), Settings(), half) == -np.inf
 
 
 @pytest.mark.parametrize("model", [FULL, HALF], ids=["fp32", "fp16"])
 def test_at_a_fixed_size_no_work_on_shapes_is_left_for_the_cpu(tmp_path, model):
     sizes = {"height": 48, "width": 64, "fraction_height": 1, "fraction_width": 1, "fraction_channels": 1}
+    sizes |= {"half_height": 24, "half_width": 32, "quarter_height": 12, "quarter_width": 16}
     options = session_options("cpu", 1, sizes)
     # This level runs before the graph is shared out among the providers.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC

@@ -46,5 +46,7 @@ def test_a_preset_trains_exports_and_runs_in_the_node(rig, pair_folders, tmp_pat
     )
 
 
-def test_a_published_network_has_no_blocks(pair_folders, tmp_path):
-    assert_refused(retinex_here("train", *pair_folders, tmp_path, "--preset", "u-net", "--block", 2), "block")
+def test_a_published_network_has_no_surround(pair_folders, tmp_path):
+    assert_refused(
+        retinex_here("train", *pair_folders, tmp_path, "--preset", "u-net", "--surround-widths", 8), "surround"
+    )

@@ -38,6 +38,7 @@ class CameraSettings:
     width: int = setting(640, "the tunnel's width", span=(MIN_SIDE, MAX_SIDES[0]))
     height: int = setting(480, "the tunnel's height", span=(MIN_SIDE, MAX_SIDES[0]))
     seed: int = setting(0, "the tunnel's rock and noise", span=(0, 2**32))
+    darkness: float = setting(0.0, "stops less light in the tunnel, and so more noise", span=(0, 8))
 
     def __post_init__(self) -> None:
         check_settings(self)
@@ -45,7 +46,7 @@ class CameraSettings:
 
 
 def tunnel_player(node: Node, settings: CameraSettings) -> FramePlayer:
-    tunnel = Tunnel(width=settings.width, height=settings.height, seed=settings.seed)
+    tunnel = Tunnel(width=settings.width, height=settings.height, seed=settings.seed, darkness=settings.darkness)
     rate = settings.rate or DEFAULT_RATE
 
     def frames() -> Iterator[Frame]:

@@ -12,8 +12,9 @@ from std_msgs.msg import Header
 
 from retinex_ros.errors import RetinexError
 from retinex_ros.image import MIN_SIDE, Frame, to_8_bit
-from retinex_ros.live.enhancer import Enhancer, Result
+from retinex_ros.live.enhancer import Enhancer
 from retinex_ros.live.gamma import gamma_correct
+from retinex_ros.live.model import Result
 from retinex_ros.media.topics import COMPRESSED, beside
 from retinex_ros.memory import release_freed_frames
 from retinex_ros.nodes.enhance.outputs import EnhancedFrame, Output, make_outputs, output_topics
@@ -34,6 +35,20 @@ INPUT_DEPTH = 2
 # How long the executor pauses after a frame: a share of the time between frames, up to a limit.
 PAUSE_SHARE, MAX_PAUSE_S = 0.75, 0.025
 TOO_DARK = "too dark to trust: the frame is black or mostly noise"
+BLINDED = "blinded: a lamp or its reflection whites out part of a dark view"
+# Under this share of the scene's light gets through the dust.
+POOR_VISIBILITY = 0.55
+
+
+def hazards(result: Result | None) -> dict[str, str]:
+    """What makes the picture less than it seems, by kind. A text is empty while there is no such problem."""
+    visibility = 1.0 if not result or result.visibility is None or result.too_dark else result.visibility
+    dust = f"poor visibility: dust or haze hides about {1 - visibility:.0%} of the scene"
+    return {
+        "dark": TOO_DARK if result and result.too_dark else "",
+        "blinded": BLINDED if result and result.blinded else "",
+        "dust": dust if visibility < POOR_VISIBILITY else "",
+    }
 
 
 def check_topics(node: Node, settings: EnhanceSettings) -> tuple[str, str]:
@@ -71,7 +86,7 @@ class EnhanceNode:
         self._previous_arrival = time.monotonic()
         self._last_enhanced = -math.inf
         self._result: Result | None = None
-        self._format = ""
+        self._format = self._encoding = ""
         follow_changes(node, settings, self._apply)
         steady_timer(node, REPORT_PERIOD_S, self._report)
         node.get_logger().info(f"ready: {source} -> {target} on {self._enhancer.provider}")
@@ -112,16 +127,20 @@ class EnhanceNode:
 
     def _enhance(self, header: Header, frame: Frame, arrival: float) -> EnhancedFrame:
         result = None
+        if (encoding := self._input.decoder.description) != self._encoding:
+            self._encoding = encoding
+            self._enhancer.reset()
         try:
             if not self._bypass:
-                # A camera that leaves its stamps at zero still gets a steady exposure.
+                # A camera that leaves its stamps at zero is still a stream.
                 result = self._enhancer.process(frame, stamp_seconds(header) or arrival)
             self._problems.clear("model")
         except RetinexError as error:
             self._statistics.failed += 1
             self._problems.note("model", ERROR, f"inference failed, so frames are only brightened: {error}")
         self._result = result
-        self._problems.note("dark", WARN, TOO_DARK if result and result.too_dark else "")
+        for kind, text in hazards(result).items():
+            self._problems.note(kind, WARN, text)
         if result:
             return EnhancedFrame(header, frame, result.picture, result.illumination)
         return EnhancedFrame(header, frame, to_8_bit(frame) if self._bypass else gamma_correct(frame))
@@ -153,6 +172,7 @@ class EnhanceNode:
             "provider": provider,
             "gain": round(float(np.median(result.gain)), 1) if result else "",
             "too_dark": "true" if result and result.too_dark else "false",
+            "visibility": "" if not result or result.visibility is None else round(result.visibility, 2),
             "format": frame_format,
         }
         self._diagnostics.report(self._activity(), values)

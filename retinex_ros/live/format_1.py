@@ -1,11 +1,14 @@
-"""How much of a frame is scene and how much is noise, and the gain that this allows."""
+"""Running a model of format 1, frozen. It keeps no pixels, and its gain is capped by a measure of the noise."""
 
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from retinex_ros.image import Frame
+from retinex_ros.image import Frame, crop_to_shape, pad_to_multiple
+from retinex_ros.inference.session import Arrays
+from retinex_ros.live.model import Result, Runner, frame_inputs
+from retinex_ros.live.settings import Settings
 
 GRID = (96, 64)
 # Demosaicing and JPEG spread noise over about this many pixels, while a scene still resembles itself there.
@@ -53,3 +56,29 @@ class SignalEstimate(NamedTuple):
     @property
     def too_dark(self) -> bool:
         return self.level < BLACK or (self.level < DIM and self.correlation < CLEAR_SCENE)
+
+
+def inputs_of(frame: Frame, size_multiple: int, exposure: Frame, controls: list[float]) -> Arrays:
+    arrays = {"exposure": exposure, "controls": np.array(controls, np.float32)}
+    return frame_inputs(pad_to_multiple(frame, size_multiple)) | arrays
+
+
+class Format1Stream:
+    def __init__(self, model: Runner) -> None:
+        self._model = model
+        self._exposure = np.zeros(model.exposure_length, np.float32)
+        self._signal = SignalEstimate(level=0, correlation=0)
+
+    def process(self, frame: Frame, elapsed: float | None, settings: Settings, *, prepare: bool = False) -> Result:
+        adaptation = settings.adaptation(elapsed)
+        signal = SignalEstimate.of(frame).smoothed(self._signal, adaptation)
+        max_gain = min(settings.max_gain, signal.gain_cap)
+        controls = [settings.strength, settings.brightness, max_gain, settings.shadow_lift, adaptation]
+        inputs = inputs_of(frame, self._model.size_multiple, self._exposure, controls)
+        outputs = self._model.run(inputs, prepare=prepare)
+        self._exposure, self._signal = outputs["next_exposure"], signal
+        picture = crop_to_shape(outputs["picture"], frame.shape)
+        return Result(picture, outputs["illumination"], outputs["gain"], signal.too_dark)
+
+    def set_aside(self) -> None:
+        """Its state is never on the GPU."""
