@@ -97,7 +97,6 @@ class Meter:
         cells = pooled(preview, GRID)[pooled(inside.astype(np.float32), GRID) > 0.999]
         black_level, clarity = black_level_of(cells if cells.size else preview), clarity_of(preview, usable)
         rate = 1.0 if elapsed is None else 1 - math.exp(-elapsed / SMOOTHING_TIME)
-        self.black_level = (
-            stated_black if stated_black >= 0 else self.black_level + rate * (black_level - self.black_level)
-        )
-        self._clarity += (1 if abs(clarity - self._clarity) > SIGNIFICANT_CHANGE else rate) * (clarity - self._clarity)
+        self.black_level = stated_black if stated_black >= 0 else rate * black_level + (1 - rate) * self.black_level
+        rate = 1.0 if abs(clarity - self._clarity) > SIGNIFICANT_CHANGE else rate
+        self._clarity = rate * clarity + (1 - rate) * self._clarity

@@ -14,7 +14,7 @@ CONTROLS = ("strength", "brightness", "max_gain", "shadow_lift", "adaptation_tim
 class Settings:
     model: str = setting("", "ONNX file from `retinex export`; empty for the shipped model")
     provider: str = setting("auto", "where the model runs; auto is the fastest that works", choices=PROVIDERS)
-    precision: str = setting("fp16", "of the full-size layers on a GPU", choices=("fp16", "fp32"))
+    precision: str = setting("fp16", "of the full-size networks on a GPU", choices=("fp16", "fp32"))
     engine_cache: str = setting("", "folder for TensorRT's engines; empty for ~/.cache/retinex_ros/engines")
     threads: int = setting(2, "CPU threads for the model", span=(1, 256))
     strength: float = setting(1.0, "how much to enhance; 0 leaves the picture as it is", span=(0, 1), live=True)

@@ -53,8 +53,8 @@ class Stream:
             motion = estimate_motion(preview, self._average, self._meter.black_level)
             elapsed = None if motion.scene_cut else elapsed
         remembers = elapsed is not None and settings.temporal
-        if not repeated:
-            self._meter.measure(preview, motion.aligned_preview if remembers else None, elapsed, settings.black_level)
+        average = self._average if repeated else motion.aligned_preview
+        self._meter.measure(preview, average if remembers else None, elapsed, settings.black_level)
         self._flicker = self._next_flicker(motion, elapsed, settings)
 
         controls = Controls(

@@ -131,7 +131,7 @@ class Sensor:
             noise[:, rng.random(sites[1:]) < self.hot_pixel_share] += rng.uniform(4, 15)
         noise = noise.reshape(-1, *sites[2:])
         if self.layout == "mono":
-            return cv2.merge([noise] * 3)
+            return np.asarray(cv2.merge([noise] * 3))
         colours = noise if self.layout == "binned" else demosaiced(noise)
         matrix = self.saturation * np.eye(3) + (1 - self.saturation) * TO_GREY
         return cv2.transform(colours, matrix / np.power(self.sensitivity, 0.75))

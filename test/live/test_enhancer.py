@@ -185,7 +185,9 @@ class TestStream:
         levels = [stream.enhance(frame, stamp=i / 30).mean() for i, frame in enumerate(frames)]
         # The first frame, with no memory behind it, is denoised another way.
         assert levels[0] == pytest.approx(levels[1], rel=0.1)
-        assert np.abs(np.diff(levels[1:])).max() < 1
+        # The level may glide as the average clears and shows the noise's floor, but it must not jump about.
+        assert np.abs(np.diff(levels[1:])).max() < 2
+        assert np.abs(np.diff(levels[1:], 2)).max() < 1
 
     def test_a_still_does_not_disturb_the_stream(self, views):
         dark, glance, lit = views

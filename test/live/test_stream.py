@@ -91,6 +91,13 @@ def test_the_memory_can_be_turned_off_and_on_in_a_stream(enhance, wall):
     assert max(agreement[4], agreement[-1]) < 42
 
 
+def test_a_new_black_level_reaches_a_repeated_frame(wall):
+    frame, enhancer = exposed(wall, 0), Enhancer()
+    before = enhancer.enhance(frame, 0)
+    enhancer.settings = Settings(black_level=60)
+    assert enhancer.enhance(frame, 1 / 30).mean() < before.mean() / 2
+
+
 def test_a_parked_picture_does_not_drift_and_memory_stays_flat(wall):
     clean, enhancer, pictures, memory = wall[:64, :96], Enhancer(Settings(threads=1)), [], []
     tracemalloc.start()

@@ -10,11 +10,13 @@ from rclpy.qos import ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage
 
 from retinex_ros.shipped import shipped
+from retinex_ros.simulation.tunnel import Tunnel
 
 from sequences import behind_dust
 from support import decode, fast_dds_defaults, message_of, noise
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
+LIT = Tunnel(width=160, height=120).view(1).truth
 
 
 def report_where(rig, reports, condition, meanwhile=None):
@@ -40,7 +42,7 @@ def test_unwatched_it_idles_and_still_sees_a_covered_lens(rig):
     report = report_where(rig, reports, lambda each: each.too_dark == "true", lambda: camera.publish(covered))
     assert (report.level, report.rate_out_hz) == (WARN, "0.0")
     assert "too dark to trust" in report.message
-    lit = message_of(noise(120, 160, 3, top=256))
+    lit = message_of(LIT)
     report = report_where(rig, reports, lambda each: each.level == OK, lambda: camera.publish(lit))
     assert report.message == "idle: no subscribers"
 
@@ -101,7 +103,7 @@ def test_malformed_frames_are_counted_named_once_each_and_skipped(rig):
 @pytest.mark.parametrize(("provider", "level"), [("auto", WARN), ("cpu", OK)])
 def test_falling_back_beside_a_gpu_is_a_warning_with_its_cause(rig, unused_gpu, provider, level):
     rig.start("enhance_node", env=os.environ | unused_gpu, provider=provider)
-    camera, lit = rig.camera(), message_of(noise(32, 32, 3, top=256))
+    camera, lit = rig.camera(), message_of(LIT)
     report = report_where(rig, rig.diagnostics(), lambda each: each.gain, lambda: camera.publish(lit))
     assert (report.level, report.provider) == (level, "cpu")
     assert ("falling back to cpu: this onnxruntime was built without cuda: pip" in report.message) == (level == WARN)
@@ -111,7 +113,7 @@ def failing_model(path, fault):
     """The shipped model, made to fail on some frames only."""
     model = onnx.load(shipped("models/retinex.onnx"))
     # Without padding, a side that 16 does not divide fails inside ONNX Runtime.
-    labels = {"retinex_ros.format": "1", "retinex_ros.size_multiple": "1" if fault == "error" else "16"}
+    labels = {"retinex_ros.format": "2", "retinex_ros.size_multiple": "1" if fault == "error" else "16"}
     onnx.helper.set_model_props(model, labels)
     if fault == "nan":  # The gain becomes the root of (0.02 - illumination), which only a black frame survives.
         model.graph.initializer.append(onnx.numpy_helper.from_array(np.array(0.02, np.float32), "black"))
@@ -153,7 +155,7 @@ class TestSilence:
         assert "nothing publishes it" in message
         assert f"{rig.namespace}/front/image, {rig.namespace}/rear/image/compressed" in message
         assert f"{rig.namespace}/enhanced" not in message
-        camera, lit = rig.camera(), message_of(noise(32, 32, 3, top=256))
+        camera, lit = rig.camera(), message_of(LIT)
         report_where(rig, rig.diagnostics(), lambda each: each.level == OK, lambda: camera.publish(lit))
 
     def test_large_best_effort_frames_that_fast_dds_loses_get_the_cause_and_the_cure(self, rig):

@@ -39,14 +39,15 @@ def test_each_parameter_is_described_with_its_limits(rig):
     rig.start("enhance_node")
     names = [entry.name for entry in fields(EnhanceSettings)]
     described = rig.call(DescribeParameters, "enhance_node/describe_parameters", names=names).descriptors
-    assert {each.name for each in described if not each.read_only} == {"strength", "brightness", "max_gain", "bypass"}
+    live = {"strength", "brightness", "max_gain", "temporal", "dehaze", "black_level", "bypass"}
+    assert {each.name for each in described if not each.read_only} == live
     assert all(each.description for each in described)
     unlimited = [
         each
         for each in described
         if not (each.floating_point_range or each.integer_range or each.additional_constraints)
     ]
-    assert {each.name for each in unlimited} == {"input", "output", "model", "engine_cache", "bypass"}
+    assert {each.name for each in unlimited} == {"input", "output", "model", "engine_cache", "temporal", "bypass"}
 
 
 def test_a_misspelt_key_is_reported_with_the_right_one(rig, tmp_path):

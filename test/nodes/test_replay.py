@@ -33,7 +33,8 @@ def test_each_loop_of_a_bag_gives_the_same_pictures(rig, tmp_path):
     rig.start("enhance_node", use_sim_time=True)
     rig.start("camera_node", source=write_bag(tmp_path), clock=True)
     received, stream = rig.listen("enhanced/image"), Enhancer()
-    expected = [stream.enhance(frame, stamp=1e-9 * stamp) for frame, stamp in zip(FRAMES, STAMPS, strict=True)]
+    seconds = [stamp // 10**9 + 1e-9 * (stamp % 10**9) for stamp in STAMPS]
+    expected = [stream.enhance(frame, stamp) for frame, stamp in zip(FRAMES, seconds, strict=True)]
     order = [stamp % 10**9 for stamp in STAMPS] * 3
     rig.wait_until(lambda: [image.header.stamp.nanosec for image in received[-len(order) :]] == order)
     np.testing.assert_allclose([decode(image) for image in received[-2 * len(FRAMES) :]], expected * 2, atol=1)
