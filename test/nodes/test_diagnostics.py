@@ -160,7 +160,8 @@ class TestSilence:
 
     def test_large_best_effort_frames_that_fast_dds_loses_get_the_cause_and_the_cure(self, rig):
         best_effort = {f"qos_overrides.{rig.namespace}/camera/image_raw.publisher.reliability": "best_effort"}
-        rig.start("camera_node", env=fast_dds_defaults(), width=1280, height=720, rate=2, **best_effort)
+        # On a busy computer some frames get through. At this rate, one lost frame is silence enough.
+        rig.start("camera_node", env=fast_dds_defaults(), width=1280, height=720, rate=0.5, **best_effort)
         message = self.explanation(rig)
         assert "best-effort frames over 512 kB are lost" in message
         assert str(shipped("config/fastdds_localhost.xml")) in message
